@@ -1,0 +1,1 @@
+"""The GasTrace cascade: an RBF SVM, then a graph attention network."""

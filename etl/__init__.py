@@ -1,0 +1,1 @@
+"""Sources (node, Etherscan, files) into Parquet, and what the store covers."""

@@ -1,0 +1,1 @@
+"""Account histories from Etherscan API V2 and compatible services."""

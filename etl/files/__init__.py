@@ -1,0 +1,1 @@
+"""Users' own files: address lists, tables and other tools' exports."""

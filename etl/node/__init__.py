@@ -1,0 +1,1 @@
+"""Blocks and account histories from a JSON-RPC node."""

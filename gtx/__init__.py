@@ -1,0 +1,1 @@
+"""Find the Ethereum accounts behind sandwich attacks."""

@@ -1,0 +1,1 @@
+"""A simulated chain, for the demo and for benchmarks."""

@@ -1,0 +1,1 @@
+"""Every view, a file each."""
