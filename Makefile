@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint types benchmark
+
+demo: .venv/.installed
+	$(BIN)/gtx demo
+
+test: lint types .tools/node/.installed
+	$(BIN)/pytest
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# The layers are folders of the repository but subpackages once installed, so static checks get a tree of links.
+types: .venv/.installed
+	rm -rf build/tree && mkdir -p build/tree/gtx
+	ln -s $(addprefix ../../../,$(filter-out %__pycache__,$(wildcard gtx/*)) etl sql featurestore cascade) build/tree/gtx
+	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p gtx
+	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+benchmark: .venv/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# anvil, and Uniswap's compiled contracts
+.tools/node/.installed: tests/package.json
+	mkdir -p .tools/node && cp $< .tools/node
+	npm install --prefix .tools/node --no-audit --no-fund --loglevel error
+	touch $@

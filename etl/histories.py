@@ -1,0 +1,89 @@
+"""Account histories in a store, and the record of which blocks each address is covered for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.edit import Edit
+from gtx.etl.manifest import COVERAGE, HISTORIES
+from gtx.etl.store import Reading
+from gtx.etl.tables import schema
+
+
+class Covered(NamedTuple):
+    """Every transaction of `address` in `blocks` is stored.
+
+    It is `whole` when a fetch or import got all that it asked for. Other records are progress: a rerun
+    skips their blocks, but no feature is computed from them.
+    """
+
+    address: str
+    blocks: BlockSet
+    whole: bool
+
+
+@dataclass
+class Coverage:
+    stored: BlockSet = field(default_factory=BlockSet)
+    whole: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
+
+
+def address_coverage(reading: Reading) -> dict[str, Coverage]:
+    """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
+    stored: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
+    whole: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
+    for part in reading.manifest.parts_with("coverage"):
+        columns = reading.store.load(part, "coverage").to_pydict().values()
+        for address, first, last, is_whole in zip(*columns, strict=True):
+            stored[address].append((first, last))
+            if is_whole:
+                whole[address].append((first, last))
+    return {
+        f"0x{address.hex()}": Coverage(BlockSet(ranges), BlockSet(whole[address]))
+        for address, ranges in stored.items()
+    }
+
+
+def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered]) -> int:
+    """Store transactions together with what they cover, and return how many of them were new."""
+    records = [
+        {"address": bytes.fromhex(address[2:]), "first_block": first, "last_block": last, "whole": whole}
+        for address, blocks, whole in covered
+        for first, last in blocks.ranges or [(0, -1)]  # an address with no block yet is still on record
+    ]
+    if records:
+        coverage = pa.Table.from_pylist(records, schema("coverage"))
+        edit.add(edit.store.stage(COVERAGE, "", BlockSet(), {"coverage": coverage}))
+    if not rows or not (new := _not_yet_stored(edit, rows.select(schema("histories").names))):
+        return 0
+    new = new.sort_by([("block_number", "ascending"), ("transaction_index", "ascending")])
+    edit.add(edit.store.stage(HISTORIES, "", _bounds(new), {"histories": new}))
+    return int(new.num_rows)
+
+
+def _not_yet_stored(edit: Edit, rows: pa.Table) -> pa.Table:
+    """Each transaction once: it is in the history of both its sender and its recipient."""
+    rows = rows.cast(schema("histories"))
+    hashes = rows["transaction_hash"]
+    rows = rows.take(pc.index_in(pc.unique(hashes), hashes))
+    offered = rows["transaction_hash"].combine_chunks()
+    stored = pa.chunked_array(
+        [
+            chunk
+            for part in edit.manifest.parts_with("histories", _bounds(rows))
+            for chunk in edit.store.load(part, "histories", ["transaction_hash"])[0].chunks
+        ],
+        pa.binary(),
+    )
+    known = stored.filter(pc.is_in(stored, offered)).combine_chunks()
+    return rows.filter(pc.invert(pc.is_in(offered, known)))
+
+
+def _bounds(rows: pa.Table) -> BlockSet:
+    bounds = pc.min_max(rows["block_number"]).as_py()
+    return BlockSet.between(bounds["min"], bounds["max"])

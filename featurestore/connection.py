@@ -1,0 +1,104 @@
+"""DuckDB connections with gtx's views over one version of a store."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from gtx.sql import catalog
+from gtx.sql.text import identifier, literal
+
+if TYPE_CHECKING:
+    from gtx.etl.blockset import BlockSet
+    from gtx.etl.store import Reading
+
+# Views whose SQL depends on the store. Each function takes (reading, blocks) and returns a SELECT in
+# the form of a file in `sql/`. They are named, not imported, so that a query pays only for what it uses.
+SUPPLIED = {
+    "stored_blocks": "gtx.featurestore.scans:stored_blocks",
+    "stored_transactions": "gtx.featurestore.scans:stored_transactions",
+    "stored_logs": "gtx.featurestore.scans:stored_logs",
+    "stored_coverage": "gtx.featurestore.scans:stored_coverage",
+}
+
+PUBLIC_VIEWS = (
+    "blocks",
+    "transactions",
+    "logs",
+    "swaps",
+    "sandwiches",
+    "labels",
+    "paper_features",
+    "features",
+    "scores",
+)
+
+
+def open_database() -> duckdb.DuckDBPyConnection:
+    """An empty in-memory database that neither downloads extensions nor spills into the working folder."""
+    import os
+
+    spill = f"{os.environ.get('TMPDIR', '/tmp')}/gtx-spill-{os.urandom(6).hex()}"
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def connect(
+    reading: Reading,
+    views: Iterable[str] = PUBLIC_VIEWS,
+    *,
+    blocks: BlockSet | None = None,
+    replace: Mapping[str, str] | None = None,
+) -> duckdb.DuckDBPyConnection:
+    """A connection with the named views and all that they use.
+
+    With `blocks`, they see only those blocks. `replace` maps names to SQL that stands in for their own.
+    """
+    connection = open_database()
+    for found in definitions(reading, views, blocks=blocks, replace=replace):
+        connection.execute(found.statement())
+    # The finalizer holds the reading, and so its files, for as long as the connection lives.
+    weakref.finalize(connection, lambda _: None, reading)
+    return connection
+
+
+def definitions(
+    reading: Reading,
+    views: Iterable[str],
+    *,
+    blocks: BlockSet | None = None,
+    replace: Mapping[str, str] | None = None,
+) -> list[catalog.Definition]:
+    return catalog.in_order_of_use(views, _SuppliedSql(reading, blocks, replace or {}))
+
+
+def comments(view: catalog.Definition) -> Iterator[str]:
+    """Statements that attach a view's descriptions to it."""
+    yield f"COMMENT ON VIEW {view.name} IS {literal(view.description)}"
+    for column, text in view.column_descriptions.items():
+        yield f"COMMENT ON COLUMN {view.name}.{identifier(column)} IS {literal(text)}"
+
+
+class _SuppliedSql(Mapping[str, str]):
+    def __init__(self, reading: Reading, blocks: BlockSet | None, replace: Mapping[str, str]) -> None:
+        self.reading, self.blocks, self.replace = reading, blocks, replace
+        self.names = {*SUPPLIED, *replace}
+
+    def __getitem__(self, name: str) -> str:
+        if name in self.replace:
+            return self.replace[name]
+        return str(resolve_name(SUPPLIED[name])(self.reading, self.blocks))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)

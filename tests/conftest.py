@@ -1,0 +1,61 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from gtx.etl.store import Store
+from tests.support import SHARED, replay_etherscan, replay_node, require, run_gtx
+
+settings.register_profile("gtx", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("gtx")
+
+# A developer's own node, key or store must never be reached from a test.
+for name in ("ETH_RPC_URL", "ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL", "GTX_STORE"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), f"the recorded data is not at {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def node_url():
+    with replay_node() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def etherscan_url():
+    with replay_etherscan() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def recorded_blocks(shared):
+    """The numbers of the recorded mainnet blocks."""
+    return sorted(int(path.name.split(".")[0]) for path in (shared / "data/blocks/ethereum").iterdir())
+
+
+@pytest.fixture(scope="session")
+def mainnet_store(tmp_path_factory, node_url, recorded_blocks):
+    """Every recorded mainnet block. Copy the folder before changing it."""
+    root = tmp_path_factory.mktemp("mainnet")
+    run_gtx(root, "fetch", "--blocks", ",".join(map(str, recorded_blocks)), "--rpc", node_url)
+    return Store(root)
+
+
+@pytest.fixture(scope="session")
+def accounts_store(tmp_path_factory, shared, etherscan_url):
+    """The histories of the real labelled accounts. Copy the folder before changing it."""
+    root = tmp_path_factory.mktemp("accounts")
+    labels = shared / "data/accounts/labels.csv"
+    options = ("--addresses", labels, "--etherscan-url", etherscan_url, "--rate", 1000)
+    run_gtx(root, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
+    return Store(root)
