@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from pkgutil import resolve_name
@@ -40,8 +41,6 @@ PUBLIC_VIEWS = (
 
 def open_database() -> duckdb.DuckDBPyConnection:
     """An empty in-memory database that neither downloads extensions nor spills into the working folder."""
-    import os
-
     spill = f"{os.environ.get('TMPDIR', '/tmp')}/gtx-spill-{os.urandom(6).hex()}"
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
     connection.execute("SET enable_progress_bar = false")
@@ -54,6 +53,7 @@ def connect(
     *,
     blocks: BlockSet | None = None,
     replace: Mapping[str, str] | None = None,
+    described: bool = False,
 ) -> duckdb.DuckDBPyConnection:
     """A connection with the named views and all that they use.
 
@@ -62,6 +62,8 @@ def connect(
     connection = open_database()
     for found in definitions(reading, views, blocks=blocks, replace=replace):
         connection.execute(found.statement())
+        if described and found.name in PUBLIC_VIEWS:
+            connection.execute(";".join(comments(found)))
     # The finalizer holds the reading, and so its files, for as long as the connection lives.
     weakref.finalize(connection, lambda _: None, reading)
     return connection

@@ -1,1 +1,16 @@
-"""Find the Ethereum accounts behind sandwich attacks."""
+"""Find the Ethereum accounts behind sandwich attacks. Each command has a function here."""
+
+from importlib import import_module
+
+_MODULES = {
+    "GtxError": "gtx.etl.errors",
+    "connect": "gtx.api.querying",
+    "fetch": "gtx.api.fetching",
+    "query": "gtx.api.querying",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'gtx' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

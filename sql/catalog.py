@@ -5,7 +5,7 @@ that describes it; comment lines of the form `--   column: text` describe its co
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -59,19 +59,15 @@ def in_order_of_use(names: Iterable[str], others: Mapping[str, str]) -> list[Def
 
     `others` maps further names to their SQL, and wins over the files. Unknown names are passed over.
     """
-    ordered: list[Definition] = []
-    seen: set[str] = set()
+    return list(_visit(names, others, set()))
 
-    def visit(name: str) -> None:
-        if name in seen or not (name in others or name in paths()):
-            return
-        seen.add(name)
-        found = Definition(name, others[name]) if name in others else definition(name)
-        # What Python supplies as `stored_*` is lists of files: long, and using nothing.
-        for used in [] if name.startswith("stored_") else words(found.body):
-            visit(used)
-        ordered.append(found)
 
+def _visit(names: Iterable[str], others: Mapping[str, str], seen: set[str]) -> Iterator[Definition]:
     for name in names:
-        visit(name)
-    return ordered
+        if name not in seen and (name in others or name in paths()):
+            seen.add(name)
+            found = Definition(name, others[name]) if name in others else definition(name)
+            # What Python supplies as `stored_*` is lists of files: long, and using nothing.
+            if not name.startswith("stored_"):
+                yield from _visit(words(found.body), others, seen)
+            yield found

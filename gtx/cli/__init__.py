@@ -1,1 +1,109 @@
-"""The commands."""
+"""The `gtx` command. Each subcommand's module is imported only when it is used, to start quickly."""
+
+import errno
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from gtx.etl.errors import GtxError
+
+_MODULES = {
+    "demo": "demo",
+    "status": "status",
+    "fetch": "fetch",
+    "import": "import_",
+    "label": "label",
+    "features": "features",
+    "cascade": "cascade",
+    "report": "report",
+    "sql": "sql",
+    "verify": "verify",
+}
+_REMEDIES = {
+    errno.ENOSPC: "Free some space and run the command again; what was stored is kept.",
+    errno.EACCES: "Choose a folder that you may read and write.",
+    errno.EROFS: "Choose a folder that you may write to.",
+}
+
+
+class _LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # An unknown name loads them all, so that Typer can suggest the nearest.
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            command = typer.main.get_command(import_module(f"gtx.cli.{_MODULES[name]}").app)
+            command.name = name
+            self.commands[name] = command
+        return self.commands.get(cmd_name)
+
+
+app = typer.Typer(
+    cls=_LazyCommands,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gtx {version('gtx')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Example: gtx demo")
+def _choose_store(
+    context: typer.Context,
+    store: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", envvar="GTX_STORE", show_default="./gtx-store", help="The store's folder."
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the Ethereum accounts behind sandwich attacks."""
+    context.obj = store
+
+
+def main() -> None:
+    try:
+        try:
+            app(prog_name="gtx")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except GtxError as error:
+        _fail(str(error))
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        _fail(f"{error.strerror or error}{where}. {_REMEDIES.get(error.errno or 0, '')}")
+    except MemoryError:
+        _fail("Out of memory. Work on fewer blocks or accounts at a time.")
+    except Exception as error:
+        if "duckdb" not in sys.modules:
+            raise
+        from gtx.featurestore.failures import describe_failure
+
+        if not (message := describe_failure(error)):
+            raise
+        _fail(message)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}".rstrip(), file=sys.stderr)
+    sys.exit(1)

@@ -1,0 +1,29 @@
+"""A user's own table of features: an address, numbers, and perhaps a label."""
+
+import polars as pl
+
+from gtx.etl.errors import InputError
+from gtx.etl.files.addresses import ADDRESS_SPELLINGS, address_column
+from gtx.etl.files.labels import LABEL_SPELLINGS, labels_in
+from gtx.etl.files.numbers import number_columns
+from gtx.etl.files.table import LINE, FileLike, Table, read_table
+
+# Columns that gtx's own exports put beside the features. None of them may reach a model as one.
+_NOT_FEATURES = {"address", "label", "bot_id", "source", "as_of", "as_of_block", "first_block", "last_block"}
+
+
+def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """The features (`address` and floats, a row per account), and the labels where the table has them."""
+    table = read_table(source, ADDRESS_SPELLINGS | LABEL_SPELLINGS)
+    names = [name for name in table.columns if name not in _NOT_FEATURES]
+    if not names or not table.rows.height:
+        raise InputError(f"{table.source} holds no features. It needs rows of an address and numbers.")
+    rows = number_columns(table, names).with_columns(address_column(table), table.rows[LINE])
+    if not rows["address"].is_unique().all():
+        rows = rows.unique(["address", *names], keep="first", maintain_order=True)
+        Table(table.source, rows, table.unit).refuse(
+            ~pl.col("address").is_first_distinct(),
+            "address",
+            "already has a row with other values. Keep one row for each account",
+        )
+    return rows.select("address", *names), labels_in(table) if "label" in table.columns else None

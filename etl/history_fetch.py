@@ -1,0 +1,207 @@
+"""Fetch the histories of many addresses from any source, so that a rerun asks only for the rest."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import InputError, SourceError, name_some
+from gtx.etl.histories import Coverage, Covered, add_histories, address_coverage
+from gtx.etl.merge import merge_small_parts
+from gtx.etl.progress import count, progress, say
+from gtx.etl.ranges import BlocksLike, parse_blocks
+from gtx.etl.store import Store
+from gtx.etl.tasks import open_runner
+
+# An address waits for all the others after this many pages, so that one exchange cannot starve them.
+PAGES_PER_TURN = 10
+_SAVE_EVERY_SECONDS = 2.0
+_SAVE_EVERY_ROWS = 100_000
+
+
+class Page(NamedTuple):
+    """All of an address's transactions from where the page before it ended, through block `through`."""
+
+    rows: Sequence[Any]
+    through: int
+
+
+class AddressError(SourceError):
+    """One address cannot be fetched. The others go on."""
+
+
+class HistorySource(Protocol):
+    chain_id: int
+    threads: int
+
+    def finalized_block(self) -> int: ...
+
+    def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
+        """Pages in block order, the last of them through `last`."""
+
+    def to_transactions(self, rows: list[Any]) -> pa.Table: ...
+
+
+@dataclass(frozen=True)
+class FetchedHistories:
+    addresses: int
+    already_stored: int
+    blocks: BlockSet
+    new_transactions: int
+
+
+def fetch_histories(
+    store: Store, source: HistorySource, addresses: list[str], blocks: BlocksLike | None = None
+) -> FetchedHistories:
+    key = hashlib.sha256(f"{sorted(addresses)} {blocks!r}".encode()).hexdigest()[:16]
+    end = store.manifest().unfinished_fetches.get(key)
+    if end is None:
+        end = source.finalized_block()
+    else:
+        say(f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks.")
+    wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
+
+    with store.read() as reading:
+        coverage = address_coverage(reading)
+    missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
+    already_stored = sum(not blocks for blocks in missing.values())
+    with store.edit() as edit:
+        edit.claim_chain(source.chain_id)
+        if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, end):
+            edit.finalize(end)  # unless that would vouch for blocks stored before they were final
+        edit.manifest.unfinished_fetches[key] = end
+        add_histories(edit, None, _first_records(missing, coverage, wanted))
+
+    say(f"Fetching {count(len(addresses) - already_stored, 'history', 'histories')} over blocks {wanted}.")
+    fetch = _Fetch(store, source, wanted, {address: left for address, left in missing.items() if left})
+    try:
+        fetch.run()
+    finally:
+        fetch.save()
+    with store.edit() as edit:
+        edit.manifest.unfinished_fetches.pop(key, None)
+    return FetchedHistories(len(addresses), already_stored, wanted, fetch.new_transactions)
+
+
+def _final_part(blocks: BlockSet, end: int) -> BlockSet:
+    final = blocks & BlockSet.between(0, end)
+    if not final:
+        raise InputError(f"Blocks {blocks} lie past the newest final block, {end}. Choose earlier ones.")
+    if final != blocks:
+        say(f"Stopping at block {end}, the newest that is final.")
+    return final
+
+
+def _first_records(
+    missing: dict[str, BlockSet], coverage: dict[str, Coverage], wanted: BlockSet
+) -> Iterator[Covered]:
+    for address, left in missing.items():
+        if address not in coverage:
+            yield Covered(address, BlockSet(), whole=False)
+        elif not left and wanted - coverage[address].whole:
+            yield Covered(address, wanted, whole=True)
+
+
+@dataclass
+class _Turn:
+    address: str
+    blocks: BlockSet = field(default_factory=BlockSet)
+    rows: list[Any] = field(default_factory=list)
+    error: SourceError | None = None
+
+
+class _Fetch:
+    def __init__(self, store: Store, source: HistorySource, wanted: BlockSet, missing: dict[str, BlockSet]):
+        self.store, self.source, self.wanted, self.missing = store, source, wanted, missing
+        self.total, self.new_transactions = len(missing), 0
+        self.unsaved: list[tuple[list[Any], Covered]] = []
+        self.unsaved_rows, self.saved_at = 0, time.monotonic()
+        self.rows_seen: Counter[str] = Counter()
+        self.failed: dict[str, SourceError] = {}
+
+    def run(self) -> None:
+        with (
+            open_runner(self.store, threads=self.source.threads) as runner,
+            progress("Fetching", self.total, "addresses") as advance,
+        ):
+            rounds = 0
+            while waiting := [address for address in self.missing if address not in self.failed]:
+                rounds += 1
+                # A long history is cut into more and more pieces, to keep every thread busy.
+                pieces = max(1, min(rounds, runner.workers // len(waiting)))
+                tasks = [
+                    (address, piece)
+                    for address in waiting
+                    for piece in self.missing[address].chunks(-(-len(self.missing[address]) // pieces))
+                ]
+                for turn in runner.map(self._take_turn, tasks):
+                    self._record(turn)
+                    advance(turn.address not in self.missing)
+                self._report_long_histories(rounds)
+        if self.failed:
+            raise SourceError(
+                f"{next(iter(self.failed.values()))} These histories are cut off, and get no features: "
+                f"{name_some(list(self.failed))}."
+            )
+
+    def _take_turn(self, task: tuple[str, BlockSet]) -> _Turn:
+        address, blocks = task
+        turn, pages = _Turn(address), 0
+        try:
+            for first, last in blocks.ranges:
+                for page in self.source.pages(address, first, last):
+                    turn.rows += page.rows
+                    turn.blocks |= BlockSet.between(first, page.through)
+                    if (pages := pages + 1) == PAGES_PER_TURN:
+                        return turn
+        except SourceError as error:
+            turn.error = error
+        return turn
+
+    def _record(self, turn: _Turn) -> None:
+        left = self.missing[turn.address] - turn.blocks
+        self.unsaved.append(
+            (turn.rows, Covered(turn.address, turn.blocks if left else self.wanted, not left))
+        )
+        self.unsaved_rows += len(turn.rows)
+        self.rows_seen[turn.address] += len(turn.rows)
+        if left:
+            self.missing[turn.address] = left
+        else:
+            del self.missing[turn.address]
+        if isinstance(turn.error, AddressError):
+            self.failed[turn.address] = turn.error
+        elif turn.error:
+            raise SourceError(
+                f"{turn.error} {self.total - len(self.missing):,} of {self.total:,} histories are whole; "
+                "the same command fetches the rest."
+            )
+        if self.unsaved_rows >= _SAVE_EVERY_ROWS or time.monotonic() - self.saved_at >= _SAVE_EVERY_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        # Saving twice is harmless, so the list is cleared only afterwards: Ctrl-C can fall anywhere.
+        if self.unsaved:
+            rows = [row for rows, _ in self.unsaved for row in rows]
+            transactions = self.source.to_transactions(rows) if rows else None
+            with self.store.edit() as edit:
+                self.new_transactions += add_histories(edit, transactions, [each for _, each in self.unsaved])
+            self.unsaved, self.unsaved_rows = [], 0
+            merge_small_parts(self.store)
+        self.saved_at = time.monotonic()
+
+    def _report_long_histories(self, rounds: int) -> None:
+        long = [address for address in self.missing if address not in self.failed and self.rows_seen[address]]
+        is_due = rounds & (rounds - 1) == 0 or rounds % 10 == 0
+        if long and is_due:
+            for address in sorted(long, key=self.rows_seen.__getitem__, reverse=True)[:5]:
+                say(
+                    f"{address} has a long history: {self.rows_seen[address]:,} transactions so far, "
+                    f"with {len(self.missing[address]):,} blocks to go."
+                )
+            say("Long histories use up quota. Ctrl-C keeps what is fetched, and --blocks sets a bound.")

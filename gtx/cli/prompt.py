@@ -1,0 +1,76 @@
+"""The interactive prompt of `gtx sql`."""
+
+import os
+from pathlib import Path
+
+import duckdb
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+
+from gtx.api.querying import connect
+from gtx.cli.options import Format
+from gtx.cli.output import print_rows
+from gtx.etl.progress import say
+from gtx.featurestore.connection import PUBLIC_VIEWS
+from gtx.featurestore.failures import describe_failure
+from gtx.sql.text import literal
+
+_HELP = "End a query with ;   .views lists the views   .columns VIEW describes one   .quit or Ctrl-D leaves"
+_PUBLIC = ", ".join(map(literal, PUBLIC_VIEWS))
+_VIEWS = (
+    f"SELECT view_name AS view, comment AS description FROM duckdb_views() WHERE view_name IN ({_PUBLIC})"
+)
+_COLUMNS = (
+    "SELECT column_name, data_type AS type, comment AS description FROM duckdb_columns() WHERE table_name"
+)
+
+
+def run_prompt(store: Path | None, format: Format | None) -> None:
+    connection = connect(store)
+    columns = {name for name, *_ in connection.sql(f"{_COLUMNS} IN ({_PUBLIC})").fetchall()}
+    session: PromptSession[str] = PromptSession(
+        history=_history(),
+        completer=WordCompleter([*PUBLIC_VIEWS, *sorted(columns)]),
+        complete_while_typing=False,
+    )
+    say(f"Views: {', '.join(PUBLIC_VIEWS)}\n{_HELP}")
+    typed = ""
+    while True:
+        try:
+            typed = f"{typed}\n{session.prompt('...> ' if typed else 'gtx> ')}".strip()
+            if typed.rstrip(";").lower() in (".quit", ".exit", "quit", "exit"):
+                return
+            if typed.startswith(".") or typed.endswith(";"):
+                entry, typed = typed, ""
+                _answer(connection, entry, format)
+        except KeyboardInterrupt:
+            typed = ""
+        except EOFError:
+            return
+
+
+def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | None) -> None:
+    match entry.rstrip(";").split():
+        case [".views" | ".tables"]:
+            entry = _VIEWS
+        case [".columns" | ".schema", view]:
+            entry = f"{_COLUMNS} = {literal(view.lower())}"
+        case _ if entry.startswith("."):
+            return say(_HELP)
+    try:
+        if (rows := connection.sql(entry)) is not None:
+            print_rows(rows, format)
+    except (duckdb.Error, RuntimeError, OSError) as error:
+        say(describe_failure(error) or str(error))
+    return None
+
+
+def _history() -> History:
+    path = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "gtx" / "sql_history"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    except OSError:  # a read-only home
+        return InMemoryHistory()
+    return FileHistory(path)
