@@ -1,1 +1,6 @@
-"""A simulated chain, for the demo and for benchmarks."""
+"""A simulated chain with known attackers, for the demo, tests and benchmarks."""
+
+from gtx.simulation.chain import simulate
+from gtx.simulation.scenario import Scenario
+
+__all__ = ["Scenario", "simulate"]

@@ -1,0 +1,124 @@
+"""Who sends what in a stretch of blocks, and in which order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gtx.simulation.population import Array, Population
+from gtx.simulation.scenario import (
+    BACK,
+    BAIT,
+    CROWD,
+    FRONT,
+    KINDS,
+    ROLES,
+    TRADER,
+    USER,
+    Habit,
+    Kind,
+    Role,
+    Scenario,
+)
+
+_NEWCOMER_SHARE = 0.35
+_BLOCKS_PER_SENDER = 170  # how long a rotating bot keeps one account
+_SEASON_BLOCKS = 500
+_CROWD_PER_BLOCK = sum(habit.per_block * len(habit.steps) for role in CROWD for habit in role.habits)
+_OTHERS_PER_BLOCK = 10
+
+
+class Schedule(NamedTuple):
+    """Arrays with an entry for each transaction."""
+
+    block: Array
+    place: Array  # from 0, the top of the block, to 1
+    kind: Array  # index into KINDS
+    sender: Array
+    pool: Array  # where it trades, if it does
+    pools: Array  # how many pools it trades in
+
+
+def draw_schedule(
+    scenario: Scenario, population: Population, rng: np.random.Generator, blocks: range
+) -> Schedule:
+    """The transactions of these blocks, in chain order."""
+    planner = _Planner(scenario, population, rng, blocks)
+    batches = [batch for role in ROLES for habit in role.habits for batch in planner.habit(role, habit)]
+    batches += planner.attacks()
+    joined = Schedule(*map(np.concatenate, zip(*batches, strict=True)))
+    # The steps of one habit share a place, and the stable sort keeps them in order.
+    order = np.argsort(joined.block - blocks.start + joined.place, kind="stable")
+    return Schedule(*(column[order] for column in joined))
+
+
+class _Planner:
+    def __init__(
+        self, scenario: Scenario, population: Population, rng: np.random.Generator, blocks: range
+    ) -> None:
+        self.scenario, self.population, self.rng, self.blocks = scenario, population, rng, blocks
+        self.crowd_scale = max(scenario.transactions_per_block - _OTHERS_PER_BLOCK, 0) / _CROWD_PER_BLOCK
+
+    def habit(self, role: Role, habit: Habit) -> Iterator[Schedule]:
+        block = self._blocks(habit.per_block * (self.crowd_scale if role in CROWD else 1))
+        count = len(block)
+        sender, place = self._senders(role, block), self._places(count, early=habit.early)
+        pool = self.population.pools.draw(self.rng, count)
+        for kind in habit.steps:
+            yield _batch(block, place, kind, self._senders(TRADER, block) if kind is BAIT else sender, pool)
+            if not habit.together:
+                place = self._places(count, early=habit.early)
+                pool = self.population.pools.draw(self.rng, count)
+
+    def attacks(self) -> Iterator[Schedule]:
+        population, rng = self.population, self.rng
+        block = self._blocks(self.scenario.attacks_per_block)
+        bot = population.bots.draw(rng, len(block))
+        start = population.season_start[bot]
+        in_season = (start < 0) | ((block + start) // _SEASON_BLOCKS % 2 == 0)
+        block, bot, count = block[in_season], bot[in_season], int(in_season.sum())
+
+        senders, splits_legs, many_pools = np.array(
+            [(style.senders, style.splits_legs, style.many_pools) for style in population.styles]
+        )[bot].T
+        turn = np.where(splits_legs, 0, (block // _BLOCKS_PER_SENDER + bot) % senders)
+        front_sender = population.first_sender[bot] + turn
+        victims = rng.geometric(np.where(many_pools, 0.6, 0.9))
+        pools = np.where(many_pools, victims, 1)
+        place, pool = self._places(count, early=True), self._pools_of(bot)
+
+        yield _batch(block, place, FRONT, front_sender, pool, pools)
+        attack = np.repeat(np.arange(count), victims)
+        victim_pool = np.where(many_pools[attack], self._pools_of(bot[attack]), pool[attack])
+        yield _batch(block[attack], place[attack], BAIT, self._senders(TRADER, block[attack]), victim_pool)
+        yield _batch(block, place, BACK, front_sender + splits_legs, pool, pools)
+
+    def _blocks(self, per_block: float) -> Array:
+        return np.repeat(
+            np.arange(self.blocks.start, self.blocks.stop), self.rng.poisson(per_block, len(self.blocks))
+        )
+
+    def _places(self, count: int, *, early: bool) -> Array:
+        return self.rng.beta(1, 14, count) if early else self.rng.random(count) ** 0.85
+
+    def _senders(self, role: Role, block: Array) -> Array:
+        """Mostly the role's regulars, and among ordinary users a share of all the others, evenly."""
+        senders = self.population.senders[role].draw(self.rng, len(block))
+        if role in (USER, TRADER):
+            is_newcomer = self.rng.random(len(block)) < _NEWCOMER_SHARE
+            senders[is_newcomer] = self.rng.choice(self.population.members[role], is_newcomer.sum())
+        return senders
+
+    def _pools_of(self, bot: Array) -> Array:
+        population = self.population
+        hidden, known = (
+            pools.draw(self.rng, len(bot)) for pools in (population.hidden_pools, population.known_pools)
+        )
+        return np.where(population.bot_is_hidden[bot], hidden, known)
+
+
+def _batch(
+    block: Array, place: Array, kind: Kind, sender: Array, pool: Array, pools: Array | int = 1
+) -> Schedule:
+    kinds = np.full(len(block), KINDS.index(kind), np.int8)
+    return Schedule(block, place, kinds, sender, pool, np.broadcast_to(pools, len(block)))

@@ -1,0 +1,104 @@
+"""Turn simulated arrays into the store's tables."""
+
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gtx.simulation.population import Array, Population
+from gtx.simulation.schedule import Schedule
+from gtx.simulation.transactions import Details
+
+_FIRST_SECOND = 1_700_000_000
+_BLOCK_SECONDS = 12
+_BLOCKS_PER_DAY = 7200
+_GAS_LIMIT = 30_000_000
+
+
+def base_fees_wei(blocks: range, rng: np.random.Generator) -> Array:
+    daily_swing = 0.4 * np.sin(2 * np.pi * np.array(blocks) / _BLOCKS_PER_DAY)
+    fees: Array = np.floor(20e9 * np.exp(daily_swing + rng.normal(0, 0.05, len(blocks))))
+    return fees
+
+
+def blocks_table(
+    seed: int, blocks: range, base_fee: Array, builders: Array, schedule: Schedule, details: Details
+) -> pa.Table:
+    numbers, offset = np.array(blocks), schedule.block - blocks.start
+    hashes = [
+        blake2b(f"{seed}:{number}".encode(), digest_size=32).digest()
+        for number in range(blocks.start - 1, blocks.stop)
+    ]
+    gas_used = np.bincount(offset, details.gas_used, len(blocks)).astype(np.int64)
+    return pa.table(
+        {
+            "block_number": numbers,
+            "block_hash": hashes[1:],
+            "parent_hash": hashes[:-1],
+            "block_time": _times(numbers),
+            "fee_recipient": _binary(builders),
+            "gas_used": gas_used,
+            "gas_limit": np.maximum(gas_used, _GAS_LIMIT),
+            "base_fee_wei": _wei(base_fee),
+            "transaction_count": np.bincount(offset, minlength=len(blocks)),
+        }
+    )
+
+
+def transactions_table(
+    population: Population,
+    schedule: Schedule,
+    details: Details,
+    rng: np.random.Generator,
+    *,
+    position: Array,
+    nonce: Array,
+    base_fee: Array,
+    calldata: bool,
+) -> pa.Table:
+    count, creates = len(position), details.recipient < 0
+    tip = np.floor(base_fee * details.tip_share)
+    method_id = _binary(details.method.astype(">u4"), details.method == 0)
+    created = np.zeros(count, "V20")
+    created[creates] = np.frombuffer(rng.bytes(20 * creates.sum()), "V20")
+    return pa.table(
+        {
+            "block_number": schedule.block,
+            "block_time": _times(schedule.block),
+            "transaction_index": position,
+            "transaction_hash": _binary(rng.bit_generator.random_raw(4 * count).view("V32")),
+            "nonce": nonce,
+            "from_address": _binary(population.addresses[schedule.sender]),
+            "to_address": _binary(population.addresses[details.recipient], creates),
+            "contract_address": _binary(created, ~creates),
+            "value_wei": _wei(details.value_wei),
+            "gas_limit": details.gas_limit,
+            "gas_used": details.gas_used,
+            "gas_price_wei": _wei(base_fee + tip),
+            "success": details.success,
+            "method_id": method_id,
+            "input": pc.fill_null(method_id, b"") if calldata else pa.nulls(count),
+            "transaction_type": np.full(count, 2, np.int32),
+            "max_fee_per_gas_wei": _wei(2 * base_fee + tip) if calldata else pa.nulls(count),
+            "max_priority_fee_per_gas_wei": _wei(tip) if calldata else pa.nulls(count),
+            "l1_fee_wei": pa.nulls(count),
+        }
+    )
+
+
+def _times(block: Array) -> Array:
+    return ((_FIRST_SECOND + _BLOCK_SECONDS * block) * 10**6).astype("datetime64[us]")
+
+
+def _binary(values: Array, missing: Array | None = None) -> pa.Array:
+    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    buffers = [valid, pa.py_buffer(values.view(np.uint8))]
+    return pa.Array.from_buffers(pa.binary(values.itemsize), len(values), buffers).cast(pa.binary())
+
+
+def _wei(amounts: Array) -> pa.Array:
+    """Whole, non-negative floats as 128-bit decimals."""
+    high = np.floor(amounts / 2.0**64)
+    words = np.stack([amounts - high * 2.0**64, high], axis=1).astype(np.uint64)
+    return pa.Array.from_buffers(pa.decimal128(38, 0), len(amounts), [None, pa.py_buffer(words)])
