@@ -14,6 +14,8 @@ MOST_SCATTERED_BLOCKS = 1_000_000
 BlocksLike = str | int | range | BlockSet
 
 _NUMBER = re.compile(r"(\d[\d_]{0,24}(?:\.\d{1,18})?)([kmb]?)")
+# Such as 17,686,110. A list of small blocks has the same shape, but ascends.
+_GROUPED_DIGITS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3}){1,2}(?![\d,])")
 _SCALE = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _OPEN_END = ("", "latest", "finalized")
 _EXAMPLES = "Examples: 17000000, 17M:17.1M (the end is excluded), 17M:+100, -7200: (the newest 7,200)."
@@ -29,11 +31,13 @@ def parse_blocks(blocks: BlocksLike, head: Callable[[], int]) -> BlockSet:
     items = [text] if text.endswith(".parquet") and Path(text).exists() else re.findall(r"[^,\s]+", text)
     if not items:
         raise InputError(f"--blocks is empty. {_EXAMPLES}")
-    if grouped := re.search(r"(?<![\d.])\d{1,3}(,\d{3})*,0\d\d\b|^\d{1,2}(,\d{3}){2}(:|$)", text):
-        raise InputError(
-            f"In --blocks a comma separates items, so {grouped[0].rstrip(':')} is ambiguous. "
-            "Group digits with _ (17_000_000), or separate items with spaces."
-        )
+    for grouped in _GROUPED_DIGITS.findall(text):
+        groups = grouped.split(",")
+        if any(group[0] == "0" for group in groups[1:]) or groups[1:] != sorted(groups[1:]):
+            raise InputError(
+                f"In --blocks a comma separates items, so {grouped} is ambiguous. "
+                "Group digits with _ (17_000_000), or separate items with spaces."
+            )
     return BlockSet(bounds for item in items for bounds in _item(item, head))
 
 

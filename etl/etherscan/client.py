@@ -59,7 +59,7 @@ class Client:
         self.host = host_of(self.url, "--etherscan-url")
         if self.url == ETHERSCAN_URL and not self._key:
             raise InputError(
-                "Fetching histories needs a source. Set ETHERSCAN_API_KEY (free at https://etherscan.io/apis), "
+                "Fetching histories needs a source. Set ETHERSCAN_API_KEY (etherscan.io gives free keys), "
                 "or give --etherscan-url or --rpc."
             )
         self.pacer = Pacer(FREE_RATE if rate is None else rate)

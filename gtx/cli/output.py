@@ -68,6 +68,8 @@ def _sink(output: Path | None) -> Iterator[BinaryIO]:
 def _table(rows: Rows) -> str:
     if hasattr(rows, "height"):
         return render(rows.columns, rows.head(MOST_ROWS + 1).rows(), total=rows.height)
+    if rows.columns == ["explain_key", "explain_value"]:
+        return "".join(f"{plan}\n" for _, plan in rows.fetchall())
     # Python has no exact counterpart of these types, so DuckDB spells them.
     columns = [
         f"#{position}::VARCHAR" if "TIME" in str(kind) or "INTERVAL" in str(kind) else f"#{position}"

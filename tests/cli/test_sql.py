@@ -1,0 +1,122 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import duckdb
+import polars as pl
+import pytest
+from web3 import Web3
+
+import gtx
+from gtx.featurestore.connection import PUBLIC_VIEWS
+from tests.support import GTX, run_gtx
+
+WIDE = f"SELECT {10**37 + 1}::HUGEINT AS total, '{2**255 + 1}'::BIGNUM AS amount"
+
+
+def test_a_checksummed_address_finds_its_rows(accounts_store):
+    connection = gtx.connect(accounts_store)
+    busiest = "SELECT from_address, count(*) FROM transactions GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
+    address, sent = connection.sql(busiest).fetchall()[0]
+    checksummed = Web3.to_checksum_address(address)
+    assert checksummed != address == address.lower()
+    for condition in (f"= '{checksummed}'", f"IN ('{checksummed}', '0x')"):
+        assert connection.sql(f"SELECT count(*) FROM transactions WHERE from_address {condition}").fetchall()[
+            0
+        ] == (sent,)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["sql", "select 1"], ["status"]])
+def test_light_commands_import_nothing_heavy(store, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "gtx", "--store", store.root, *arguments]
+    timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in timings}
+    assert "typer" in imported
+    assert not imported & {"torch", "sklearn", "web3", "dask", "distributed", "polars"}
+
+
+def test_wide_integers_survive_every_format(store, tmp_path):
+    exact = [str(10**37 + 1), str(2**255 + 1)]
+    assert run_gtx(store.root, "sql", WIDE).stdout.split()[-2:] == exact
+    assert run_gtx(store.root, "sql", WIDE, "--format", "csv").stdout == f"total,amount\n{','.join(exact)}\n"
+    (row,) = json.loads(run_gtx(store.root, "sql", WIDE, "--format", "json").stdout)
+    assert [str(value) for value in row.values()] == exact
+    run_gtx(store.root, "sql", WIDE, "--output", tmp_path / "wide.parquet")
+    assert [str(value) for value in pl.read_parquet(tmp_path / "wide.parquet").row(0)] == exact
+
+
+def test_only_a_table_is_shortened_and_it_says_so(store):
+    assert "Only the first 100 rows" in run_gtx(store.root, "sql", "FROM range(120000)").stdout
+    assert len(run_gtx(store.root, "sql", "FROM range(120000)", "--format", "csv").stdout.split()) == 120_001
+    assert (
+        len(json.loads(run_gtx(store.root, "sql", "FROM range(120000)", "--format", "json").stdout))
+        == 120_000
+    )
+
+
+def test_text_is_no_formula_in_csv_and_no_command_on_a_terminal(store):
+    query = "SELECT '=1+1' AS a, '-12' AS b, '@x' AS c, chr(27) || '[2J' AS d"
+    assert run_gtx(store.root, "sql", query, "--format", "csv").stdout.split()[1].startswith("'=1+1,-12,'@x,")
+    assert "\x1b" not in run_gtx(store.root, "sql", query).stdout
+
+
+def test_a_query_comes_from_a_file_or_stdin(store, tmp_path):
+    script = "CREATE TABLE t AS SELECT 6 * 7 AS answer;\nFROM t;\n"
+    (path := tmp_path / "query.sql").write_text(script)
+    for arguments in ([path], ["--file", path], []):
+        assert (
+            run_gtx(store.root, "sql", *arguments, "--format", "csv", input=script).stdout == "answer\n42\n"
+        )
+
+
+def test_a_failed_query_leaves_the_output_file_alone(store, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("kept")
+    failing = "SELECT if(range < 200000, range, error('late')) FROM range(300000)"
+    assert "late" in run_gtx(store.root, "sql", failing, "--output", path, ok=False).stderr
+    assert path.read_text() == "kept"
+
+
+def test_an_endless_result_streams_into_a_closed_pipe(store):
+    command = [GTX, "--store", store.root, "sql", "FROM range(1000000000000)", "--format", "csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as query:
+        assert [query.stdout.readline() for _ in range(2)] == [b"range\n", b"0\n"]
+        query.stdout.close()
+        assert query.stderr.read() == b""
+
+
+def test_the_views_open_in_a_plain_duckdb_client(accounts_store):
+    client = duckdb.connect()
+    client.execute(run_gtx(accounts_store.root, "sql", "--script").stdout)
+    assert client.sql("SELECT count(*) FROM transactions").fetchall()[0] == (94_497,)
+
+
+def test_every_view_and_column_is_described(mainnet_store):
+    connection = gtx.connect(mainnet_store)
+    views = dict(connection.sql("SELECT view_name, comment FROM duckdb_views()").fetchall())
+    assert all(views[name] for name in PUBLIC_VIEWS)
+    bare = connection.sql("SELECT table_name, column_name FROM duckdb_columns() WHERE comment IS NULL")
+    assert [column for column in bare.fetchall() if column[0] in PUBLIC_VIEWS] == []
+
+
+def test_the_prompt_lists_views_survives_errors_and_keeps_history(store, tmp_path):
+    terminal, its_end = pty.openpty()
+    environment = os.environ | {"XDG_STATE_HOME": str(tmp_path), "TERM": "dumb"}
+    command = [GTX, "--store", store.root, "sql"]
+    with subprocess.Popen(command, stdin=its_end, stdout=its_end, stderr=its_end, env=environment) as prompt:
+        os.close(its_end)
+
+        def type_and_expect(keys, expected):
+            os.write(terminal, keys.encode())
+            shown = b""
+            while b"gtx> " not in shown.partition(expected.encode())[2]:
+                shown += os.read(terminal, 4096)
+
+        type_and_expect("", "transactions")
+        type_and_expect("selec 1;\r", "syntax error")
+        type_and_expect(".columns transactions\r", "Gas consumed")
+        type_and_expect("select 1000 +\r234;\r", "1234")
+        os.write(terminal, b".quit\r")
+    assert prompt.returncode == 0
+    assert "selec 1;" in (tmp_path / "gtx/sql_history").read_text()

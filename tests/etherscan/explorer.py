@@ -1,0 +1,93 @@
+"""A scriptable Etherscan on loopback, for the behaviours that the replay server lacks."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+ALICE, BOB, OTHER = ("0x" + digit * 40 for digit in "abc")
+
+
+def rows_in_blocks(blocks, sender=ALICE):
+    return [
+        {
+            "blockNumber": str(block),
+            "timeStamp": str(1_600_000_000 + 12 * block),
+            "hash": f"{sender[:4]}{index:062x}",
+            "nonce": str(index),
+            "transactionIndex": str(index),
+            "from": sender,
+            "to": OTHER,
+            "contractAddress": "",
+            "value": "1",
+            "gas": "21000",
+            "gasUsed": "21000",
+            "gasPrice": "1",
+            "isError": "0",
+            "input": "0x",
+        }
+        for index, block in enumerate(sorted(blocks))
+    ]
+
+
+def refusal(text):
+    return {"status": "0", "message": "NOTOK", "result": text}
+
+
+class Explorer:
+    """`interfere(query)` may return a reply, or an (HTTP status, reply) pair, in place of the true one."""
+
+    def __init__(self):
+        self.rows, self.head, self.cap, self.queries = [], 1000, 1000, []
+        self.interfere = lambda query: None
+
+    @property
+    def txlist_queries(self):
+        return [query for query in self.queries if query["action"] == "txlist"]
+
+    def answer(self, query):
+        self.queries.append(query)
+        if reply := self.interfere(query):
+            return reply
+        if query["action"] != "txlist":
+            return {"jsonrpc": "2.0", "result": {"number": hex(self.head)}}
+        first, last, page, offset = (int(query[key]) for key in ("startblock", "endblock", "page", "offset"))
+        if page * offset > 10_000:
+            return {"status": "0", "message": "Result window is too large", "result": None}
+        rows = [
+            row
+            for row in self.rows
+            if query["address"] in (row["from"], row["to"]) and first <= int(row["blockNumber"]) <= last
+        ]
+        size = min(offset, self.cap)
+        rows = rows[(page - 1) * size : page * size]
+        return {
+            "status": "1" if rows else "0",
+            "message": "OK" if rows else "No transactions found",
+            "result": rows,
+        }
+
+
+@contextmanager
+def serving():
+    explorer = Explorer()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            reply = explorer.answer(dict(parse_qsl(urlsplit(self.path).query)))
+            status, body = reply if isinstance(reply, tuple) else (200, reply)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        explorer.url = f"http://127.0.0.1:{server.server_port}/api"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield explorer
+        finally:
+            server.shutdown()
