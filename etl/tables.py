@@ -62,7 +62,9 @@ COLUMNS = {
     "coverage": {"address": "BLOB", "first_block": "BIGINT", "last_block": "BIGINT", "whole": "BOOLEAN"},
 }
 
-_RARELY_REPEATED = {"transaction_hash", "block_hash", "parent_hash", "input", "data"}
+_NEVER_REPEATED = {"transaction_hash", "block_hash", "parent_hash"}
+# Calldata and log data recur, but further apart than a compressor looks: a large dictionary holds each once.
+_DICTIONARY_BYTES = 32 << 20
 _ROW_GROUP_ROWS = 122_880
 
 
@@ -95,7 +97,8 @@ def to_parquet(table: str, rows: pa.Table) -> pa.Buffer:
         compression="zstd",
         compression_level=1,
         row_group_size=_ROW_GROUP_ROWS,
-        use_dictionary=[name for name in rows.column_names if name not in _RARELY_REPEATED],
+        use_dictionary=[name for name in rows.column_names if name not in _NEVER_REPEATED],
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
         write_statistics=[name for name in rows.column_names if name in ("block_number", "block_time")],
         store_schema=False,
     )

@@ -6,6 +6,7 @@ _MODULES = {
     "GtxError": "gtx.etl.errors",
     "connect": "gtx.api.querying",
     "fetch": "gtx.api.fetching",
+    "follow": "gtx.api.fetching",
     "query": "gtx.api.querying",
 }
 

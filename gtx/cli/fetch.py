@@ -1,13 +1,33 @@
-from typing import Annotated
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtx.cli.options import AddressesOption, EtherscanUrlOption, JsonOption, RateOption, RpcOption, new_app
+from gtx.cli.options import (
+    AddressesOption,
+    EtherscanUrlOption,
+    JsonOption,
+    RateOption,
+    RpcOption,
+    SchedulerOption,
+    new_app,
+)
+from gtx.etl.errors import InputError
+from gtx.etl.progress import count, spell_bytes
+
+if TYPE_CHECKING:
+    from gtx.api.fetching import FetchedBlocks, FetchPlan
+    from gtx.etl.history_fetch import FetchedHistories
+    from gtx.etl.node.follow import Update
 
 app = new_app()
 
 
-@app.command(epilog="Example: gtx fetch --addresses accounts.csv")
+@app.command(
+    epilog="Example: gtx fetch --addresses accounts.csv\n\nExample: gtx fetch --blocks -7200: --rpc URL"
+)
 def fetch(
     context: typer.Context,
     addresses: AddressesOption = None,
@@ -21,26 +41,85 @@ def fetch(
         str | None, typer.Option(metavar="NAME_OR_ID", help="Default: the store's, the node's, or ethereum.")
     ] = None,
     rate: RateOption = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on fetching new blocks until Ctrl-C.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and store nothing.")] = False,
+    scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Fetch accounts' histories, or whole blocks, into the store."""
     from gtx.api import fetching
     from gtx.cli.output import print_json
-    from gtx.etl.progress import count
 
-    fetched = fetching.fetch(
+    if follow:
+        if addresses or dry_run or scheduler:
+            raise InputError(
+                "--follow fetches whole blocks here. Leave out --addresses, --dry-run and --scheduler."
+            )
+        _follow(fetching.follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=context.obj), as_json)
+        return
+    result = fetching.fetch(
         addresses=addresses,
         blocks=blocks,
         rpc=rpc,
         etherscan_url=etherscan_url,
         chain=chain,
         rate=rate,
+        dry_run=dry_run,
+        scheduler=scheduler,
         store=context.obj,
     )
     if as_json:
-        print_json(fetched)
+        print_json(result)
+    elif isinstance(result, fetching.FetchPlan):
+        print(_describe_plan(result))
+    elif isinstance(result, fetching.FetchedBlocks):
+        print(_describe_blocks(result))
     else:
-        print(
-            f"{count(fetched.addresses, 'history is', 'histories are')} whole over blocks {fetched.blocks}, "
-            f"with {count(fetched.new_transactions, 'new transaction')}."
-        )
+        print(_describe_histories(result))
+
+
+def _follow(updates: Iterator[Update], as_json: bool) -> None:
+    from gtx.cli.output import print_json
+
+    for update in updates:
+        if as_json:
+            print_json(update)
+            continue
+        if update.withdrawn:
+            print(f"Withdrew {update.withdrawn}: the chain was reorganised.", flush=True)
+        if update.added:
+            print(f"Added {update.added}, with {count(update.transactions, 'transaction')}.", flush=True)
+
+
+def _describe_blocks(fetched: FetchedBlocks) -> str:
+    if not fetched.new_blocks:
+        return f"Blocks {fetched.blocks} are already stored."
+    text = (
+        f"Stored {count(fetched.new_blocks, 'block')} with {count(fetched.new_transactions, 'transaction')} "
+        f"and {count(fetched.new_logs, 'log')} ({spell_bytes(fetched.new_bytes)})."
+    )
+    if fetched.already_stored:
+        text += f" {count(fetched.already_stored, 'was', 'were')} already there."
+    if fetched.withdrawn:
+        text += f" The chain had replaced {fetched.withdrawn}."
+    return text
+
+
+def _describe_histories(fetched: FetchedHistories) -> str:
+    return (
+        f"{count(fetched.addresses, 'history is', 'histories are')} whole over blocks {fetched.blocks}, "
+        f"with {count(fetched.new_transactions, 'new transaction')}."
+    )
+
+
+def _describe_plan(plan: FetchPlan) -> str:
+    lines = [f"Blocks:       {plan.blocks}", f"Source:       {plan.source}"]
+    lines.append(f"To fetch:     {plan.to_fetch:,} {plan.unit}")
+    if plan.estimated_transactions is None or plan.estimated_bytes is None:
+        lines.append(f"Requests:     at least {plan.estimated_requests:,}")
+        lines.append("Size:         not known before the histories are fetched")
+    else:
+        lines.append(f"Requests:     about {plan.estimated_requests:,}, counting each call of a batch")
+        lines.append(f"Transactions: about {plan.estimated_transactions:,}")
+        lines.append(f"Size:         about {spell_bytes(plan.estimated_bytes)}")
+    return "\n".join(lines)

@@ -1,0 +1,215 @@
+"""JSON-RPC calls to one node, batched, paced and retried."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
+from tenacity.wait import wait_exponential
+
+from gtx.etl.errors import SourceError
+from gtx.etl.node.flow import Flow
+from gtx.etl.node.refusals import REMEDIES, Cause, cause_of
+from gtx.etl.node.replies import Fault, Reply
+from gtx.etl.node.transport import Response, Transport, Unreachable
+
+Result = TypeVar("Result")
+
+_BACKOFF = wait_exponential(multiplier=0.1, max=8)
+_WRONG_ANSWER_ATTEMPTS = 6  # 3 s
+_FIRST_CONTACT_ATTEMPTS, _LOST_CONTACT_ATTEMPTS = 3, 10  # 0.3 s and 29 s
+_FIRST_CONTACT_SECONDS, _REPLY_SECONDS = 5.0, 60.0
+_LONGEST_THROTTLE_SECONDS = 120
+
+
+class Unanswered(NamedTuple):
+    """A null or an error in place of one call's result."""
+
+    reason: str
+
+
+NULL = Unanswered("it answers null")
+
+
+class MissingMethod(SourceError):
+    """The node does not offer a method."""
+
+
+class _Throttled(SourceError):
+    """The node asks for fewer calls."""
+
+
+class Node:
+    """Safe to share among threads. `rate` caps calls a second."""
+
+    def __init__(self, url: str, rate: float | None = None) -> None:
+        self._transport = Transport(url)
+        self._is_closed = False
+        self.url, self.rate, self.host = url, rate, self._transport.host
+        self.flow = Flow(rate)
+        self.lacks: set[str] = set()  # the methods that it has refused
+
+    def __enter__(self) -> Node:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closed = True
+        self._transport.close()
+
+    def call(self, method: str, *params: object, kind: type[Result]) -> Result:
+        """One result, which must not be null."""
+        again = asking_again(retry_if_result(lambda answer: isinstance(answer, Unanswered)))
+        answer = again(lambda: self.ask(method, [params], kind)[0])
+        if isinstance(answer, Unanswered):
+            raise Unreachable(f"{self.host} keeps failing {method}: {answer.reason}.")
+        return answer
+
+    def ask(self, method: str, params: Sequence[object], kind: type[Result]) -> list[Result | Unanswered]:
+        """Call a method once for each of `params`. Raises only where no call could succeed."""
+        waiting = dict(enumerate(params))
+        answers: dict[int, Result | Unanswered] = {}
+        while waiting:
+            for index, answer in self._persist(method, waiting, kind).items():
+                answers[index] = answer
+                del waiting[index]
+        return [answers[index] for index in range(len(params))]
+
+    def _persist(self, method: str, waiting: dict[int, object], kind: type[Any]) -> dict[int, Any]:
+        is_new, started = self.flow.answered_at is None, time.monotonic()
+        attempts = _FIRST_CONTACT_ATTEMPTS if is_new else _LOST_CONTACT_ATTEMPTS
+
+        def throttled_too_long(_: RetryCallState) -> bool:
+            return time.monotonic() - max(started, self.flow.answered_at or 0) > _LONGEST_THROTTLE_SECONDS
+
+        through_failures = Retrying(
+            retry=retry_if_exception_type(Unreachable),
+            stop=stop_after_attempt(attempts),
+            wait=_BACKOFF,
+            reraise=True,
+        )
+        # No wait is needed here: the flow paces each attempt.
+        through_limits = Retrying(
+            retry=retry_if_exception_type(_Throttled), stop=throttled_too_long, reraise=True
+        )
+        try:
+            return through_limits(through_failures, self._exchange, method, waiting, kind)
+        except Unreachable as error:
+            if is_new:
+                raise SourceError(REMEDIES[Cause.NO_NODE].format(host=self.host, words=error)) from None
+            raise Unreachable(f"{self.host} stopped answering ({error}).") from None
+        except _Throttled as error:
+            raise Unreachable(
+                f"{self.host} has refused every call for {_LONGEST_THROTTLE_SECONDS} s ({error}). "
+                "Rerun later, or give another --rpc."
+            ) from None
+
+    def _exchange(self, method: str, waiting: dict[int, object], kind: type[Any]) -> dict[int, Any]:
+        """Send one request for the first of the waiting calls, and return the answers that it brings."""
+        calls = [
+            {"jsonrpc": "2.0", "id": index, "method": method, "params": params}
+            for index, params in islice(waiting.items(), self.flow.batch_size(method))
+        ]
+        sent_at = self.flow.take_turn(len(calls))
+        if self._is_closed:
+            raise SourceError(f"The connection to {self.host} is closed.")
+        timeout = _FIRST_CONTACT_SECONDS if self.flow.answered_at is None else _REPLY_SECONDS
+        try:
+            response = self._transport.post(msgspec.json.encode(calls if calls[1:] else calls[0]), timeout)
+            replies = _parse(response, kind)
+            answers, refusals = self._sort(replies, response.status, method, [*islice(waiting, len(calls))])
+        except Unreachable:
+            self.flow.strained(sent_at)
+            raise
+        if Cause.RATE in refusals:
+            self.flow.throttled(sent_at)
+            time.sleep(response.retry_after)
+            if not answers:
+                raise _Throttled(refusals[Cause.RATE])
+        elif Cause.BATCH_TOO_LONG in refusals:
+            self.flow.batch_refused(len(calls))
+        elif refusals:
+            self.flow.strained(sent_at)
+        else:
+            self.flow.answered(method, len(calls), len(response.body), sent_at)
+        return answers
+
+    def _sort(
+        self, replies: list[Reply[Any]], status: int, method: str, ids: list[int]
+    ) -> tuple[dict[int, Any], dict[Cause, str]]:
+        """Tell answers from refusals that a gentler request can avoid. Raise for any other refusal."""
+        answers: dict[int, Any] = {}
+        refusals: dict[Cause, str] = {}
+        is_batch, words = len(ids) > 1, "a reply to some other call"
+        for reply in replies:
+            answer = NULL if reply.result is None else reply.result
+            if reply.error is not None:
+                fault = Fault(message=reply.error) if isinstance(reply.error, str) else reply.error
+                cause, words = cause_of(fault, status), self._transport.redact(fault.message)
+                self._raise_if_final(cause, words, method)
+                if cause is Cause.RATE or (is_batch and cause is not Cause.OTHER):
+                    refusals[cause] = words
+                    continue
+                answer = Unanswered(words)
+            if reply.id in ids or (reply.error and reply.id is None and not is_batch and status < 500):
+                answers[ids[0] if reply.id is None else int(reply.id)] = answer
+        if not answers and not refusals:
+            raise Unreachable(words)
+        return answers, refusals
+
+    def _raise_if_final(self, cause: Cause, words: str, method: str) -> None:
+        if cause is Cause.NO_METHOD:
+            if self.flow.answered_at is not None:
+                self.lacks.add(method)
+                raise MissingMethod(f"{self.host} does not offer {method} ({words}). Give another --rpc.")
+            cause = Cause.NO_NODE
+        if cause in REMEDIES:
+            raise SourceError(REMEDIES[cause].format(host=self.host, words=words))
+
+
+def asking_again(retry: Any) -> Retrying:
+    """Repeats a function for a few seconds while it gets wrong answers, then returns its last result."""
+    return Retrying(
+        retry=retry,
+        stop=stop_after_attempt(_WRONG_ANSWER_ATTEMPTS),
+        wait=_BACKOFF,
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(list[Reply[kind]] | Reply[kind])
+
+
+def _parse(response: Response, kind: Any) -> list[Reply[Any]]:
+    """The replies in a response. An HTTP error with none in it becomes one, with no id."""
+    try:
+        try:
+            replies = _listed(_decoder(kind).decode(response.body))
+        except msgspec.ValidationError:
+            replies = [_checked(reply, kind) for reply in _listed(_decoder(Any).decode(response.body))]
+    except (ValueError, RecursionError):
+        replies = []
+    if response.status != 200 and not any(reply.error for reply in replies):
+        text = response.body[:200].decode(errors="replace")
+        return [Reply(error=f"HTTP {response.status} {'' if '<' in text else text}")]
+    if not replies:
+        raise Unreachable("a reply that is not JSON-RPC")
+    return replies
+
+
+def _listed(decoded: Any) -> list[Reply[Any]]:
+    return decoded if isinstance(decoded, list) else [decoded]
+
+
+def _checked(reply: Reply[Any], kind: Any) -> Reply[Any]:
+    """One malformed result must not cost the others of its batch."""
+    try:
+        return Reply(reply.id, msgspec.convert(reply.result, kind | None), reply.error)
+    except msgspec.ValidationError as error:
+        return Reply(reply.id, error=f"its answer is malformed: {error}")

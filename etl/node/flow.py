@@ -1,0 +1,91 @@
+"""How hard to press a node: calls in a request, requests in flight, and calls a second.
+
+All three grow while the node answers, and fall when it refuses, fails or slows.
+"""
+
+import math
+import threading
+import time
+
+from gtx.etl.pacing import Pacer
+
+MOST_IN_FLIGHT = 16
+_LONGEST_BATCH = 100
+_REPLY_BYTES = 4 << 20  # with MOST_IN_FLIGHT, this bounds memory
+_SLOW_REPLY_SECONDS = 10.0
+_BURST_SECONDS = 0.25  # a paced request holds the calls of at most this long
+_SLOWEST_RATE, _FIRST_THROTTLED_RATE, _UNTHROTTLED_RATE = 0.5, 500.0, 5000.0
+
+
+class Flow:
+    """Shared by the threads that talk to one node. `rate` is the user's cap on calls a second."""
+
+    def __init__(self, rate: float | None) -> None:
+        self._pacer = Pacer(rate)
+        self._rate_cap = self._pacer.rate
+        self._batch, self._batch_cap, self._in_flight = 2, _LONGEST_BATCH, 2.0
+        self._bytes_per_call: dict[str, float] = {}
+        self._answers_in_a_row = 0
+        self._slowed_at = -math.inf
+        self._lock = threading.Lock()
+        self.answered_at: float | None = None
+
+    @property
+    def in_flight(self) -> int:
+        return int(self._in_flight)
+
+    def batch_size(self, method: str) -> int:
+        by_size = _REPLY_BYTES / self._bytes_per_call.get(method, 1)
+        return max(1, int(min(self._batch, by_size, self._pacer.rate * _BURST_SECONDS)))
+
+    def take_turn(self, calls: int) -> float:
+        """Wait until these calls may go, and return the time. Providers count each call of a batch."""
+        if self._pacer.rate < math.inf:
+            for _ in range(calls):
+                self._pacer.wait()
+        return time.monotonic()
+
+    def answered(self, method: str, calls: int, size: int, sent_at: float) -> None:
+        if time.monotonic() - sent_at > _SLOW_REPLY_SECONDS:
+            self.strained(sent_at)
+        with self._lock:
+            self.answered_at = time.monotonic()
+            self._answers_in_a_row += 1
+            usual = self._bytes_per_call.get(method, size / calls)
+            self._bytes_per_call[method] = 0.75 * usual + 0.25 * size / calls
+            if sent_at > self._slowed_at:
+                self._speed_up(calls)
+
+    def throttled(self, sent_at: float) -> None:
+        with self._lock:
+            if self._is_news(sent_at):
+                slower = min(self._pacer.rate, _FIRST_THROTTLED_RATE) / (1.4 if self._answers_in_a_row else 2)
+                self._pacer.rate = min(self._rate_cap, max(_SLOWEST_RATE, slower))
+                self._answers_in_a_row = 0
+
+    def strained(self, sent_at: float) -> None:
+        """A request failed, or its reply was slow or too large."""
+        with self._lock:
+            if self._is_news(sent_at):
+                self._batch = max(1, self._batch // 2)
+
+    def batch_refused(self, calls: int) -> None:
+        with self._lock:
+            self._batch_cap = max(1, min(self._batch_cap, calls - 1))
+            self._batch = max(1, min(self._batch, calls // 2))
+
+    def _is_news(self, sent_at: float) -> bool:
+        """Slow down once for each setback: requests that were already under way say nothing new."""
+        if sent_at <= self._slowed_at:
+            return False
+        self._slowed_at = time.monotonic()
+        self._in_flight = max(1.0, self._in_flight / 2)
+        return True
+
+    def _speed_up(self, calls: int) -> None:
+        is_wary = self._slowed_at > -math.inf
+        self._in_flight = min(MOST_IN_FLIGHT, self._in_flight + (1 / self._in_flight if is_wary else 1))
+        if calls >= self._batch:
+            self._batch = min(self._batch_cap, self._batch + (1 + calls // 8 if is_wary else calls))
+        faster = self._pacer.rate * (1 + min(0.5, self._answers_in_a_row / 100))
+        self._pacer.rate = min(self._rate_cap, faster if faster < _UNTHROTTLED_RATE else math.inf)

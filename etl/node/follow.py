@@ -1,0 +1,67 @@
+"""Keep a store at the chain's head."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.node.client import Node
+from gtx.etl.node.fetch import Outcome, fetch_blocks, missing_blocks_error
+from gtx.etl.node.finality import Tip, read_chain_id, read_tip
+from gtx.etl.node.replies import Header
+from gtx.etl.node.transport import Unreachable
+from gtx.etl.progress import say
+from gtx.etl.store import Store
+
+POLL_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Update:
+    """What has just been committed. A replaced block is both withdrawn and added."""
+
+    added: BlockSet
+    withdrawn: BlockSet
+    head: int
+    finalized: int
+    transactions: int
+
+
+def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = None) -> Iterator[Update]:
+    """Fetch `blocks` and all later ones, for ever. The first update comes even if it is empty.
+
+    Without `blocks`, start after the newest stored block, or in an empty store at the head.
+    """
+    if blocks is None:
+        stored = store.manifest().covered("logs")
+        blocks = BlockSet.between(min(stored.last + 1, tip.head) if stored else tip.head)
+    wanted = blocks | BlockSet.between(blocks.last)
+    say(f"Following {node.host} from block {wanted.first}; its head is {tip.head}. Ctrl-C stops.")
+    is_first, done_at, trouble = True, None, None
+    while True:
+        # It outlives a failure, since blocks may have been added or withdrawn before that.
+        outcome, had_trouble, trouble = Outcome(), trouble, None
+        try:
+            head = node.call("eth_getBlockByNumber", "latest", False, kind=Header)
+            if had_trouble:
+                read_chain_id(node, expected=tip.chain_id)
+            if head.hash != done_at:
+                tip = read_tip(node, tip.chain_id)
+                fetch_blocks(store, node, wanted & BlockSet.between(0, tip.head), tip, outcome=outcome)
+                done_at = None if outcome.missing else head.hash
+        except Unreachable as error:
+            trouble = str(error)
+        if outcome.withdrawn:
+            wanted |= outcome.withdrawn
+        if is_first or outcome.added or outcome.withdrawn:
+            yield Update(outcome.added, outcome.withdrawn, tip.head, tip.finalized, outcome.transactions)
+        if outcome.stopped_by and not isinstance(outcome.stopped_by, Unreachable):
+            raise missing_blocks_error(outcome, node, tip)
+        if outcome.missing:
+            trouble = f"Blocks {outcome.missing} are still missing. {' '.join(outcome.why_missing(node))}"
+        if trouble and not had_trouble:
+            say(f"{trouble} Trying again until it works.")
+        elif had_trouble and not trouble:
+            say(f"{node.host} answers again.")
+        is_first = False
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,67 @@
+"""HTTP to one node. Nothing raised here holds more of the URL than its host."""
+
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from gtx.etl.errors import SourceError
+from gtx.etl.node.flow import MOST_IN_FLIGHT
+from gtx.etl.secrets import host_of, redact
+
+LARGEST_REPLY_BYTES = 256 << 20
+_CONNECT_SECONDS = 5.0
+_LONGEST_RETRY_AFTER_SECONDS = 60
+
+
+class Unreachable(SourceError):
+    """A request got no usable reply. Another may."""
+
+
+class Response(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: float
+
+
+class Transport:
+    def __init__(self, url: str) -> None:
+        self.host, self._url = host_of(url, "--rpc"), url.strip()
+        self._session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(pool_maxsize=2 * MOST_IN_FLIGHT))
+        self._session.headers["Content-Type"] = "application/json"
+        if urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1"):
+            # Compressing would cost both ends more than sending.
+            self._session.headers["Accept-Encoding"] = "identity"
+
+    def post(self, body: bytes, timeout: float) -> Response:
+        try:
+            with self._session.post(
+                self._url, body, timeout=(_CONNECT_SECONDS, timeout), stream=True, allow_redirects=False
+            ) as response:
+                # In one read: `response.content` joins pieces of 10 kB.
+                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=True)
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            raise Unreachable(self.redact(_root_cause(error))) from None
+        if len(content) == LARGEST_REPLY_BYTES:
+            raise SourceError(
+                f"{self.host} sent a reply of over {LARGEST_REPLY_BYTES >> 20} MB. Check the URL."
+            )
+        delay = response.headers.get("Retry-After", "")
+        retry_after = min(float(delay), _LONGEST_RETRY_AFTER_SECONDS) if delay.isdecimal() else 0
+        return Response(response.status_code, content, retry_after)
+
+    def redact(self, text: object) -> str:
+        return redact(text, self._url)
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error

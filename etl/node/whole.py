@@ -1,0 +1,162 @@
+"""Get blocks together with receipts that match them."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+import pyarrow as pa
+from tenacity import retry_if_result
+
+from gtx.etl.node.client import NULL, MissingMethod, Node, Unanswered, asking_again
+from gtx.etl.node.replies import Block, Receipt, Transaction
+from gtx.etl.node.rows import Tables, WholeBlock, block_tables
+
+BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getTransactionReceipt"
+
+Wanted = Callable[[Transaction], bool]
+
+_NOBODY = "0x" + "00" * 20
+_ATTEMPTS_BEFORE_SINGLE_RECEIPTS = 3
+
+
+@dataclass
+class Batch:
+    tables: list[Tables] = field(default_factory=list)
+    done: list[int] = field(default_factory=list)
+    failures: dict[int, str] = field(default_factory=dict)
+
+    def extend(self, other: "Batch") -> None:
+        self.tables += other.tables
+        self.done += other.done
+        self.failures |= other.failures
+
+    def joined(self) -> Tables:
+        """One table of each kind, in block order."""
+        tables = {name: pa.concat_tables(each[name] for each in self.tables) for name in self.tables[0]}
+        if self.done == sorted(self.done):
+            return tables
+        return {name: rows.sort_by("block_number") for name, rows in tables.items()}
+
+
+def get_batch(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) -> Batch:
+    """Fetch blocks, asking again for those answered wrongly. One with nothing `wanted` comes empty."""
+    batch = Batch(failures=dict.fromkeys(numbers, ""))
+    attempts = count(1)
+
+    def attempt() -> bool:
+        one_by_one = next(attempts) > _ATTEMPTS_BEFORE_SINGLE_RECEIPTS
+        blocks = _blocks(node, batch.failures)
+        if wanted:
+            for block in blocks.values():
+                if not any(map(wanted, block.transactions)):
+                    block.transactions, block.logs_bloom = [], None
+        _add(batch, _with_receipts(node, blocks, batch.failures, one_by_one))
+        return bool(batch.failures)
+
+    asking_again(retry_if_result(bool))(attempt)
+    return batch
+
+
+def _blocks(node: Node, failures: dict[int, str]) -> dict[int, Block]:
+    blocks = {}
+    answers = node.ask(BLOCK, [(hex(number), True) for number in failures], Block)
+    for number, block in zip(failures, answers, strict=True):
+        if isinstance(block, Unanswered):
+            failures[number] = f"no block: {block.reason}"
+        elif not _is(block.number, number):
+            failures[number] = "it answers with another block"
+        elif not block.transactions and not _is(block.gas_used, 0):
+            failures[number] = "the block used gas but lists no transactions, as on a pruned node"
+        else:
+            blocks[number] = block
+    return blocks
+
+
+def _with_receipts(
+    node: Node, blocks: dict[int, Block], failures: dict[int, str], one_by_one: bool
+) -> dict[int, WholeBlock]:
+    filled = [number for number, block in blocks.items() if block.transactions]
+    answers: dict[int, list[Receipt] | Unanswered] = {number: [] for number in blocks if number not in filled}
+    if BLOCK_RECEIPTS not in node.lacks:
+        with suppress(MissingMethod):
+            asked = node.ask(BLOCK_RECEIPTS, [(hex(number),) for number in filled], list[Receipt])
+            answers |= zip(filled, asked, strict=True)
+    whole = {}
+    for number, block in blocks.items():
+        joined = _join(block, answers[number] if number in answers else _single_receipts(node, block))
+        if isinstance(joined, Unanswered) and one_by_one and number in answers and RECEIPT not in node.lacks:
+            # Some blocks' receipts are too large for one reply, or fail only as a list.
+            with suppress(MissingMethod):
+                joined = _join(block, _single_receipts(node, block))
+        if isinstance(joined, Unanswered):
+            failures[number] = joined.reason
+        else:
+            whole[number] = joined
+    return whole
+
+
+def _single_receipts(node: Node, block: Block) -> list[Receipt] | Unanswered:
+    """Ask again for just those that fail, for as long as each round brings some more."""
+    receipts: list[Receipt] = []
+    waiting, empty_rounds = block.transactions, 0
+    while waiting and empty_rounds < 2:
+        answers = node.ask(RECEIPT, [(transaction.hash,) for transaction in waiting], Receipt)
+        receipts += [answer for answer in answers if isinstance(answer, Receipt)]
+        refused = [
+            (t, answer) for t, answer in zip(waiting, answers, strict=True) if isinstance(answer, Unanswered)
+        ]
+        if len(refused) == len(block.transactions) and refused[0][1] is not NULL:
+            return refused[0][1]
+        empty_rounds += len(refused) == len(waiting)
+        waiting = [transaction for transaction, _ in refused]
+    return receipts
+
+
+def _join(block: Block, receipts: list[Receipt] | Unanswered) -> WholeBlock | Unanswered:
+    if isinstance(receipts, Unanswered):
+        return Unanswered(f"no receipts: {receipts.reason}")
+    if any(receipt.block_hash != block.hash for receipt in receipts):
+        return Unanswered("its receipts belong to another block")
+    if [receipt.transaction_hash for receipt in receipts] != [t.hash for t in block.transactions]:
+        receipt_of = {receipt.transaction_hash: receipt for receipt in receipts}
+        # Polygon's nodes differ on whether they list its state-sync pseudo-transaction, and its receipt.
+        block.transactions = [t for t in block.transactions if t.hash in receipt_of or t.sender != _NOBODY]
+        if any(transaction.hash not in receipt_of for transaction in block.transactions):
+            return Unanswered("its receipts are null or fewer than its transactions")
+        receipts = [receipt_of.pop(transaction.hash) for transaction in block.transactions]
+        if not all(_is(extra.gas_used, 0) for extra in receipt_of.values()):
+            return Unanswered("it has more receipts than transactions")
+    if _lacks_logs(block, receipts):
+        return Unanswered("its receipts lack logs, as on a pruned node")
+    return WholeBlock(block, receipts)
+
+
+def _lacks_logs(block: Block, receipts: list[Receipt]) -> bool:
+    logs = [receipt.logs for receipt in receipts if receipt.logs]
+    if not logs:
+        return bool((block.logs_bloom or "").strip("0x"))
+    with suppress(ValueError):  # a malformed index is reported when it is converted
+        return int(logs[-1][-1].log_index, 16) >= sum(map(len, logs))
+    return False
+
+
+def _add(batch: Batch, whole: dict[int, WholeBlock]) -> None:
+    if not whole:
+        return
+    try:
+        batch.tables.append(block_tables(list(whole.values())))
+    except (ValueError, OverflowError) as error:
+        if len(whole) == 1:
+            batch.failures[min(whole)] = f"its answer is malformed: {str(error)[:80]}"
+        else:
+            for number, one in whole.items():
+                _add(batch, {number: one})
+        return
+    batch.done += whole
+    for number in whole:
+        del batch.failures[number]
+
+
+def _is(quantity: str, value: int) -> bool:
+    return quantity.lower().lstrip("0x") == hex(value).lstrip("0x")
