@@ -26,6 +26,7 @@ benchmark: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q gtx etl sql featurestore cascade
 	touch $@
 
 # anvil, and Uniswap's compiled contracts

@@ -31,7 +31,8 @@ def test_every_field_equals_the_recorded_row(accounts_store, shared):
     }
     stored = gtx.query(
         """SELECT block_number, epoch(block_time)::BIGINT, transaction_index, nonce, value_wei, gas_limit,
-            gas_used, gas_price_wei, transaction_hash, from_address, to_address, contract_address, input, success
+            gas_used, gas_price_wei, transaction_hash, from_address, to_address, contract_address, input,
+            success
         FROM transactions""",
         store=accounts_store,
     )

@@ -28,7 +28,7 @@ def test_chunks_keep_every_block_in_order(blocks, size):
 
 @given(numbers.filter(bool))
 def test_a_printed_option_selects_the_same_blocks(blocks):
-    assert set(parse_blocks(BlockSet.of(blocks).as_option(), head=None)) == blocks
+    assert set(parse_blocks(BlockSet.of(blocks).as_option(), lambda: 0)) == blocks
 
 
 @given(numbers)
