@@ -45,9 +45,11 @@ def ragged_binary(lists: Sequence[Sequence[str]], width: int, positions: int) ->
 
 def quantities(texts: Sequence[str | None], kind: pa.DataType) -> pa.Array:
     """Integers or whole decimals. One too large for its column is null, never rounded or wrapped."""
+    if not any(texts):
+        return pa.nulls(len(texts), kind)
     digits, offsets = _joined_digits([text or "0x" for text in texts])
     lengths = np.diff(offsets)
-    width = max(kind.byte_width, (int(lengths.max(initial=0)) + 1) // 2)
+    width = max(kind.byte_width, (int(lengths.max()) + 1) // 2)
     if width > _WIDEST_QUANTITY:
         raise ValueError("a number has more than 256 bits")
     padded = pc.ascii_lpad(_from_buffers(pa.string(), len(texts), None, offsets, digits), 2 * width, "0")
