@@ -7,6 +7,7 @@ _MODULES = {
     "connect": "gtx.api.querying",
     "fetch": "gtx.api.fetching",
     "follow": "gtx.api.fetching",
+    "import_files": "gtx.api.importing",
     "query": "gtx.api.querying",
 }
 

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.files.table import LINE, Table, parse_table, read_table, read_text
+from gtx.etl.files.table import LINE, Table, parse_table, read_table
+from gtx.etl.files.text import read_text
 
 MOST_ADDRESSES = 10_000_000
 
@@ -21,7 +22,7 @@ ADDRESS_SPELLINGS = {
     )
 }
 
-_ADDRESS = r"^0x[0-9a-f]{40}$"
+ADDRESS = "0x[0-9a-f]{40}"
 _ENS_NAME = r"^([^\s.,;/\\]+\.)+eth$"
 _TYPED_TABLES = (".parquet", ".json", ".jsonl", ".ndjson")
 
@@ -48,7 +49,7 @@ def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:
     address = address.str.replace(r"^([0-9a-f]{40})$", "0x$1")
     is_name = address.str.contains(_ENS_NAME)
     table.refuse(
-        ~(address.str.contains(_ADDRESS) | is_name).fill_null(False),
+        ~(address.str.contains(f"^{ADDRESS}$") | is_name).fill_null(False),
         "address",
         "is not an address. An address is 0x and 40 hexadecimal digits",
     )
@@ -57,6 +58,11 @@ def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:
             is_name, "address", "is an ENS name, which only `gtx fetch --rpc` resolves. Give its address"
         )
     return table.rows.select(address).to_series()
+
+
+def addresses_option(addresses: Sequence[str]) -> str:
+    """A value for `--addresses` in a suggested command."""
+    return ",".join(addresses) if 0 < len(addresses) <= 5 else "FILE_OR_LIST"
 
 
 def _names_a_file(text: str) -> bool:

@@ -1,24 +1,23 @@
 """Read a table as people save it: any common separator or letter case, blank rows, a title on top."""
 
 import csv
-import gzip
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
-from os import PathLike
-from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from gtx.etl.errors import InputError
+from gtx.etl.files.text import FileLike as FileLike
+from gtx.etl.files.text import existing_file
+from gtx.etl.files.text import read_text as read_text
 
-LARGEST_TEXT_BYTES = 1 << 30
 MOST_TITLE_LINES = 50
 LINE = "__line"
 
-FileLike = str | PathLike[str]
 Spellings = Mapping[str, Collection[str]]
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
@@ -45,41 +44,36 @@ class Table:
                 f"{self.source} has no `{column}` column, only: {', '.join(self.columns)}. "
                 "Name it in the header row."
             )
+        if self.rows.schema[column] == pl.Binary:
+            return as_hex(column)
         return pl.col(column).cast(pl.String).str.strip_chars()
 
     def refuse(self, is_bad: pl.Expr, column: str, problem: str) -> None:
         """Stop at the first row where `is_bad` holds, naming its line and its value in `column`."""
         if (bad := self.rows.filter(is_bad)).height:
-            value = bad[column][0]
+            value = bad.head(1).select(self.text(column)).item()
             shown = "an empty cell" if value is None else repr(str(value)[:80])
             more = f" ({bad.height - 1:,} more {self.unit}s are like it)" if bad.height > 1 else ""
             raise InputError(f"{self.source}, {self.unit} {bad[LINE][0]}: {shown} {problem}{more}.")
 
 
+def as_hex(column: str) -> pl.Expr:
+    return ("0x" + pl.col(column).bin.encode("hex")).alias(column)
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    cells: list[str]
+
+    def below(self, text: str) -> str:
+        return "".join(text.split("\n", self.line)[self.line :])
+
+
+@lru_cache(1024)
 def plain_name(name: str) -> str:
     """`Wallet Address` and `wallet-address` are both `wallet_address`."""
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
-
-
-def read_text(path: FileLike) -> str:
-    path = existing_file(path)
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content = file.read(LARGEST_TEXT_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError) as error:
-        raise InputError(f"{path} is not a whole gzip file ({error}). Save it again.") from None
-    if len(content) > LARGEST_TEXT_BYTES:
-        raise InputError(f"{path} holds over 1 GB of text. Split it, or save it as Parquet.")
-    if (text := from_bytes(content).best()) is None or content.startswith(b"PK\x03\x04"):
-        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def existing_file(path: FileLike) -> Path:
-    path = Path(path).expanduser()
-    if path.is_dir() or not path.exists():
-        raise InputError(f"There is no file {path}. Check the path.")
-    return path
 
 
 def read_table(source: FileLike | pl.DataFrame, spellings: Spellings) -> Table:
@@ -89,9 +83,9 @@ def read_table(source: FileLike | pl.DataFrame, spellings: Spellings) -> Table:
     holds the first of those columns.
     """
     if isinstance(source, pl.DataFrame):
-        return _from_frame("the table", source, spellings)
+        return from_frame("the table", source, spellings)
     if (frame := read_typed(source)) is not None:
-        return _from_frame(str(source), frame, spellings)
+        return from_frame(str(source), frame, spellings)
     if table := parse_table(str(source), read_text(source), spellings):
         return table
     wanted = ",".join(spellings)
@@ -117,16 +111,15 @@ def read_typed(path: FileLike) -> pl.DataFrame | None:
 
 def parse_table(source: str, text: str, spellings: Spellings) -> Table | None:
     """The table in a CSV's text, or None where no header is found."""
-    if not (header := find_header(text, next(iter(spellings.items())))):
+    key, others = next(iter(spellings.items()))
+    if not (header := find_header(text, {key, *others})):
         return None
-    line, separator, cells = header
-    body = text.split("\n", line)[line:]
-    return parse_rows(source, "".join(body), separator, _name_columns(source, cells, spellings), line + 1)
+    names = column_names(source, header.cells, spellings)
+    return parse_rows(source, header.below(text), header.separator, names, header.line + 1)
 
 
-def find_header(text: str, key: tuple[str, Collection[str]]) -> tuple[int, str, list[str]] | None:
-    """The line number, separator and cells of the first line that names the key column."""
-    names = {key[0], *key[1]}
+def find_header(text: str, names: Collection[str]) -> Header | None:
+    """The first line that has one of these column names."""
     lines = [match[0] for match in islice(re.finditer(r"(?m)^.*", text), MOST_TITLE_LINES)]
     for number, line in enumerate(lines, start=1):
         if re.search(r"0[xX][0-9a-fA-F]{40}", line) and not line.startswith("#") and number > 5:
@@ -138,8 +131,8 @@ def find_header(text: str, key: tuple[str, Collection[str]]) -> tuple[int, str, 
         below = next((other for other in lines[number:] if other.strip()), "")
         if len(splits[separator]) == 1 and len(splits[" "]) == len(below.split()) > 1 and "0x" in below:
             separator = " "
-        if names & {plain_name(cell) for cell in splits[separator]}:
-            return number, separator, splits[separator]
+        if any(plain_name(cell) in names for cell in splits[separator]):
+            return Header(number, separator, splits[separator])
     return None
 
 
@@ -180,14 +173,13 @@ def parse_rows(source: str, text: str, separator: str, names: list[str], first_l
     return Table(source, cells.select(LINE, **named))
 
 
-def _from_frame(source: str, frame: pl.DataFrame, spellings: Spellings) -> Table:
-    names = _name_columns(source, frame.columns, spellings)
+def from_frame(source: str, frame: pl.DataFrame, spellings: Spellings, first_row: int = 1) -> Table:
+    names = column_names(source, frame.columns, spellings)
     rows = pl.DataFrame({name: column for name, column in zip(names, frame, strict=True) if name})
-    as_text = pl.col(pl.Binary).bin.encode("hex").str.replace("^", "0x")
-    return Table(source, rows.with_columns(as_text).with_row_index(LINE, offset=1), unit="row")
+    return Table(source, rows.with_row_index(LINE, offset=first_row), unit="row")
 
 
-def _name_columns(source: str, cells: list[str], spellings: Spellings) -> list[str]:
+def column_names(source: str, cells: list[str], spellings: Spellings) -> list[str]:
     names = [plain_name(cell) for cell in cells]
     for name, others in spellings.items():
         if name not in names and (found := next((other for other in others if other in names), None)):

@@ -1,0 +1,58 @@
+"""The text of a user's file, gzipped or not, with plain line ends."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from gtx.etl.errors import InputError
+
+LARGEST_TEXT = 1 << 30
+PIECE_CHARACTERS = 16 << 20
+_SAMPLE_BYTES = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+FileLike = str | PathLike[str]
+
+
+def existing_file(path: FileLike) -> Path:
+    path = Path(path).expanduser()
+    if path.is_dir() or not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def read_text(path: FileLike) -> str:
+    with _open(existing_file(path)) as file:
+        text = file.read(LARGEST_TEXT + 1)
+    if len(text) > LARGEST_TEXT:
+        raise InputError(f"{path} holds over 1 GB of text. Split it, or save it as Parquet.")
+    return text.removeprefix("\ufeff")
+
+
+def text_pieces(path: Path) -> Iterator[str]:
+    """Runs of whole lines. Only a line longer than a piece is cut."""
+    with _open(path) as file:
+        while piece := file.read(PIECE_CHARACTERS):
+            yield (piece + file.readline(PIECE_CHARACTERS)).removeprefix("\ufeff")
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[io.TextIOWrapper]:
+    try:
+        with io.BufferedReader(_open_bytes(path), _SAMPLE_BYTES) as file:
+            found = from_bytes(file.peek(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+            if found is None or file.peek().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+            yield io.TextIOWrapper(file, found.encoding, errors="replace")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file ({error}). Save it again.") from None
+
+
+def _open_bytes(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
