@@ -1,0 +1,83 @@
+"""Labelled accounts as arrays, and the splits that keep each bot's senders together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from gtx.etl.errors import InputError
+from gtx.etl.progress import count
+
+FEWEST_BOTS = 10
+FEWEST_NORMAL_ACCOUNTS = 20
+
+
+class TooFewBotsError(InputError):
+    def __init__(self, bots: int, attackers: int, remedy: str = "Label more attackers.") -> None:
+        self.bots, self.attackers = bots, attackers
+        super().__init__(
+            f"Too few independent bots to train on: the labels hold {count(attackers, 'attacker')} from "
+            f"{count(bots, 'bot')}, and at least {FEWEST_BOTS} bots are needed. {remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class Accounts:
+    features: np.ndarray  # (accounts, features)
+    labels: np.ndarray  # (accounts,) true for an attacker
+    bots: np.ndarray  # (accounts,) a number from 0 that only the senders of one bot share
+
+    @classmethod
+    def from_table(cls, table: pl.DataFrame, features: list[str]) -> Accounts:
+        """Take rows of `address`, `label`, the features and, where known, `bot_id`."""
+        bot = pl.col("address")
+        if "bot_id" in table.columns:
+            bot = pl.coalesce("bot " + pl.col("bot_id").cast(pl.String), bot)
+        bots = table.select(bot.rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
+        return cls(feature_matrix(table, features), table["label"].cast(pl.Boolean).to_numpy(), bots)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray) -> Accounts:
+        return Accounts(self.features[rows], self.labels[rows], self.bots[rows])
+
+    def count_bots(self) -> int:
+        """How many independent attackers there are."""
+        return len(np.unique(self.bots[self.labels]))
+
+    def deal(self, folds: int, seed: int) -> np.ndarray:
+        """Give each account a fold. The folds share out the bots evenly, and the normal accounts too."""
+        attacks = np.bincount(self.bots, self.labels) > 0
+        shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(np.bincount(self.bots)))
+        fold_of_bot = np.zeros(len(attacks), np.int8)
+        for of_one_class in (shuffled[attacks[shuffled]], shuffled[~attacks[shuffled]]):
+            fold_of_bot[of_one_class] = np.arange(len(of_one_class)) % folds
+        return np.asarray(fold_of_bot[self.bots])
+
+    def require_enough(self) -> None:
+        attackers, normal = int(self.labels.sum()), len(np.unique(self.bots[~self.labels]))
+        if not normal and attackers:
+            raise InputError("The labels hold one class only: all are attackers. Add normal accounts.")
+        if (bots := self.count_bots()) < FEWEST_BOTS:
+            one_class = "" if attackers else "They hold one class only. "
+            raise TooFewBotsError(bots, attackers, f"{one_class}Label more attackers.")
+        if normal < FEWEST_NORMAL_ACCOUNTS:
+            raise InputError(
+                f"Too few normal accounts to train on: the labels hold {normal}, and at least "
+                f"{FEWEST_NORMAL_ACCOUNTS} are needed. Label more."
+            )
+
+
+def feature_matrix(table: pl.DataFrame, features: list[str]) -> np.ndarray:
+    """The named columns as (accounts, features). Single precision hides the order in which SQL summed."""
+    matrix = table[features].cast(pl.Float32).to_numpy(order="c")
+    if not np.isfinite(matrix).all():
+        row, column = (int(index) for index in np.argwhere(~np.isfinite(matrix))[0])
+        raise InputError(
+            f"The feature {features[column]} of {table['address'][row]} is empty, infinite or beyond 1e38. "
+            "Give every account a number, such as 0."
+        )
+    return matrix

@@ -1,0 +1,84 @@
+"""Turn scores into probabilities at the real share of attackers, and choose the threshold."""
+
+from __future__ import annotations
+
+import msgspec
+import numpy as np
+
+from gtx.cascade.metrics import macro_f1, wilson_interval
+from gtx.etl.errors import InputError
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+THRESHOLDS = sigmoid(np.linspace(-9, 9, 361))
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    slopes: np.ndarray  # (stages,)
+    intercept: float
+    threshold: float  # the one with the best macro F1 on validation data
+    assured_precisions: np.ndarray  # (THRESHOLDS,) what validation supports with 95% confidence
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """(accounts, stages) -> (accounts,)"""
+        return sigmoid((scores * self.slopes).sum(axis=1) + self.intercept)
+
+    def threshold_for(self, precision: float | None) -> float:
+        """The lowest threshold that assures a precision, or else the one that comes nearest."""
+        if precision is None:
+            return self.threshold
+        within_reach = min(precision, self.assured_precisions.max())
+        return float(THRESHOLDS[np.argmax(self.assured_precisions >= within_reach)])
+
+    def require(self, precision: float | None) -> None:
+        if precision is not None and precision > (best := self.assured_precisions.max()):
+            raise InputError(
+                f"The validation data cannot support a precision of {precision:g}: the most that any "
+                f"threshold assures with 95% confidence is {np.floor(best * 100) / 100:.2f}. "
+                "Ask for less, or train on more bots."
+            )
+
+
+def check_precision(precision: float | None) -> None:
+    if precision is not None and not 0 < precision < 1:
+        raise InputError(f"--precision takes a number between 0 and 1, such as 0.95, not {precision:g}.")
+
+
+def calibrate(scores: np.ndarray, labels: np.ndarray, bots: np.ndarray, weights: np.ndarray) -> Calibration:
+    """Fit to validation scores, (accounts, stages). `weights` says how many accounts each row stands for."""
+    slopes, intercept = _platt(scores, labels, weights)
+    probabilities = sigmoid(scores @ slopes + intercept)
+    levels = THRESHOLDS.searchsorted(probabilities, side="right")
+
+    def flagged(amounts: np.ndarray | None, levels: np.ndarray = levels) -> np.ndarray:
+        """The sum of the amounts at or above each threshold."""
+        return np.bincount(levels, amounts, minlength=len(THRESHOLDS) + 1)[::-1].cumsum()[::-1][1:]
+
+    # Mixing in the probabilities keeps the threshold from chasing single validation accounts.
+    attacks = weights * (labels + probabilities) / 2
+    found, alarms = flagged(attacks), flagged(weights - attacks)
+    f1 = macro_f1(found, alarms, attacks.sum() - found, (weights - attacks).sum() - alarms)
+    best = np.flatnonzero(f1 >= f1.max() - 1e-9)
+
+    level_of_bot = np.zeros(bots.max() + 1, int)
+    np.maximum.at(level_of_bot, bots, levels)
+    precisions = flagged(weights * labels) / np.maximum(flagged(weights), 1)
+    assured, _ = wilson_interval(precisions, flagged(None, level_of_bot), z=1.645)
+    return Calibration(slopes, intercept, float(THRESHOLDS[best[len(best) // 2]]), assured)
+
+
+def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Platt's scaling. Its softened targets keep the slope finite where the classes do not overlap."""
+    from sklearn.linear_model import LogisticRegression
+
+    attackers, normal = weights[labels].sum(), weights[~labels].sum()
+    targets = np.where(labels, (attackers + 1) / (attackers + 2), 1 / (normal + 2))
+    fitted = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-9).fit(
+        np.vstack([scores, scores]),
+        np.repeat([True, False], len(scores)),
+        sample_weight=np.concatenate([weights * targets, weights * (1 - targets)]),
+    )
+    return fitted.coef_[0], float(fitted.intercept_[0])

@@ -1,0 +1,63 @@
+"""The cascade as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gtx.cascade.accounts import Accounts
+from gtx.cascade.calibration import check_precision
+from gtx.cascade.fitting import add_second_stage, fit_first_stage
+
+
+class Cascade(ClassifierMixin, BaseEstimator):
+    """An RBF SVM followed by a graph attention network, for two classes of which the greater is the attacker.
+
+    It takes raw features, and scales, tunes and calibrates itself by cross-validation within `fit`.
+
+    Parameters
+    ----------
+    precision : the precision that `predict` is to assure. By default the threshold serves macro F1.
+    random_state : the same seed and data give the same model.
+    """
+
+    def __init__(self, precision: float | None = None, random_state: int = 0) -> None:
+        self.precision = precision
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows that share a value of `groups`, such as the senders of one bot, never straddle a fold."""
+        check_precision(self.precision)
+        features, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        check_consistent_length(y, groups)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ValueError(f"Only binary classification is supported; y has {len(self.classes_)} classes.")
+        bots = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        accounts = Accounts(features, labels == 1, bots)
+        accounts.require_enough()
+        classifier = add_second_stage(fit_first_stage(accounts, self.random_state))
+        classifier.calibration.require(self.precision)
+        self.classifier_ = classifier.aiming_at(self.precision)
+        self.threshold_ = self.classifier_.threshold
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "classifier_")
+        probabilities = self.classifier_.probabilities(validate_data(self, X, dtype=np.float32, reset=False))
+        return np.column_stack([1 - probabilities, probabilities])
+
+    def predict(self, X: Any) -> np.ndarray:
+        verdicts = self.predict_proba(X)[:, 1] >= self.threshold_
+        return np.asarray(self.classes_[verdicts.astype(int)])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -1,0 +1,55 @@
+"""Why a model gave one account its probability."""
+
+import numpy as np
+import polars as pl
+
+from gtx.cascade.accounts import feature_matrix
+from gtx.cascade.model import Model
+from gtx.cascade.svm import MEAN_SQUARED_DISTANCE
+
+_ORDERS = 100
+
+
+def feature_effects(model: Model, account: pl.DataFrame) -> pl.DataFrame:
+    """`feature, value, typical_normal, typical_attacker, effect`, with the largest effect first.
+
+    Effects are Shapley values. Starting from the median normal account, the features take this
+    account's values one by one, in random orders; an effect is the mean change in probability that
+    its feature brings. So the effects add up to the difference between the two accounts.
+    """
+    values = feature_matrix(account, model.features)[0]
+    normal, attacker = (
+        model.typical.filter(label=label)["median"].cast(pl.Float32).to_numpy() for label in (0, 1)
+    )
+    turns = np.random.default_rng(0).permuted(np.tile(np.arange(len(values)), (_ORDERS, 1)), axis=1)
+    changed = turns[:, None, :] < np.arange(len(values) + 1)[:, None]  # (orders, steps, features)
+    mixtures = np.where(changed, values, normal).reshape(-1, len(values))
+    changes = np.diff(model.classifier.probabilities(mixtures).reshape(_ORDERS, -1))
+    effects = pl.DataFrame(
+        {
+            "feature": model.features,
+            "value": account[model.features].cast(pl.Float64).row(0),
+            "typical_normal": normal,
+            "typical_attacker": attacker,
+            "effect": np.take_along_axis(changes, turns, axis=1).mean(axis=0),
+        }
+    )
+    return effects.sort(pl.col("effect").abs(), descending=True, maintain_order=True)
+
+
+def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
+    """`address, label, probability, distance, attention` of the training accounts linked to this one.
+
+    A distance of 1 is usual between training accounts. Attention is null where the network is not in use.
+    """
+    classifier = model.classifier
+    _, seen = classifier.look(feature_matrix(account, model.features))
+    attention = classifier.network.attention(seen).mean(axis=1) if classifier.network else None
+    neighbours = model.nodes[seen.edges.sources].select(
+        "address",
+        "label",
+        "probability",
+        distance=seen.edges.gaps[:, 0] * classifier.graph.radius / MEAN_SQUARED_DISTANCE**0.5,
+        attention=pl.lit(attention, pl.Float64),
+    )
+    return neighbours.sort("attention", "distance", descending=[True, False])

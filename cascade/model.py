@@ -1,0 +1,52 @@
+"""A trained model: the classifier, what it knows of its features, and the evidence for it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from gtx.cascade.accounts import feature_matrix
+from gtx.cascade.classifier import Classifier
+from gtx.cascade.packing import pack, unpack
+from gtx.etl.errors import InputError, name_some
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The snapshot that a model was trained on."""
+
+    snapshot: str
+    span: int  # in blocks
+
+
+class Model(msgspec.Struct, frozen=True):
+    classifier: Classifier
+    features: list[str]
+    origin: Origin | None  # none for a user's own table of features
+    labels_are_derived: bool  # then its figures measure agreement with the sandwich rule
+    seed: int
+    accounts: pl.DataFrame  # address, known_label, used_in_training: every labelled account
+    # address, label, bot, fold, first_stage_probability, first_stage_verdict, probability, is_attacker
+    held_out: pl.DataFrame
+    nodes: pl.DataFrame  # address, label, probability, x, y: the graph's training accounts, in its order
+    edges: pl.DataFrame  # source, target: rows of `nodes`
+    typical: pl.DataFrame  # feature, label, p05, p25, median, p75, p95
+
+    def score(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Rows of `address` and features -> rows of `address, probability, is_attacker`."""
+        if missing := [name for name in self.features if name not in table.columns]:
+            raise InputError(f"The model needs features that the table lacks: {name_some(missing)}.")
+        probabilities = self.classifier.probabilities(feature_matrix(table, self.features))
+        verdicts = probabilities >= self.classifier.threshold
+        return pl.DataFrame(
+            {"address": table["address"], "probability": probabilities, "is_attacker": verdicts}
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        pack(self, Path(path))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    return unpack(Path(path), Model, "Give a file that `gtx cascade train` wrote, or train again.")

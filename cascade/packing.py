@@ -1,0 +1,72 @@
+"""Records of arrays and frames as one safetensors file. Reading one runs no code from it."""
+
+import hashlib
+import io
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import polars as pl
+import safetensors
+import safetensors.numpy
+
+from gtx.etl.disk import write_whole
+from gtx.etl.errors import InputError
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+FORMAT = 1
+_KEY = "gtx"
+
+
+class _Header(msgspec.Struct):
+    format: int
+    sha256: str
+    record: msgspec.Raw  # JSON, with the name of a tensor in place of each array and frame
+
+
+def pack(record: msgspec.Struct, path: Path) -> None:
+    tensors: dict[str, np.ndarray] = {}
+
+    def set_aside(value: np.ndarray | pl.DataFrame) -> str:
+        if isinstance(value, pl.DataFrame):
+            value.rechunk().write_parquet(parquet := io.BytesIO())
+            value = np.frombuffer(parquet.getvalue(), np.uint8)
+        tensors[name := f"{len(tensors):03}"] = np.ascontiguousarray(value)
+        return name
+
+    fields = msgspec.Raw(msgspec.json.encode(record, enc_hook=set_aside))
+    header = _Header(FORMAT, _checksum(fields, tensors), fields)
+    write_whole(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
+
+
+def unpack(path: Path, kind: type[Record], remedy: str) -> Record:
+    noun = kind.__name__.lower()
+    if not path.is_file():
+        raise InputError(f"There is no {noun} file at {path}. {remedy}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            if _KEY not in (metadata := file.metadata() or {}):
+                raise ValueError("another program wrote it")
+            header = msgspec.json.decode(metadata[_KEY], type=_Header)
+            if header.format != FORMAT:
+                raise ValueError(f"its format is {header.format}, and this gtx reads {FORMAT}")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        if _checksum(header.record, tensors) != header.sha256:
+            raise ValueError("its checksum does not match")
+
+        def take_back(wanted: type, name: str) -> Any:
+            return pl.read_parquet(tensors[name].tobytes()) if wanted is pl.DataFrame else tensors[name]
+
+        return msgspec.json.decode(header.record, type=kind, dec_hook=take_back)
+    except (safetensors.SafetensorError, pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged or is not a gtx {noun} ({error}). {remedy}") from None
+
+
+def _checksum(fields: msgspec.Raw, tensors: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(fields)
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name}{tensor.dtype}{tensor.shape}".encode())
+        digest.update(tensor.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,35 @@
+"""Where a store keeps its newest model and evaluation."""
+
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from gtx.cascade.results import Evaluation
+from gtx.etl.disk import write_whole
+from gtx.etl.errors import StoreError
+
+
+def model_path(store_dir: Path) -> Path:
+    return store_dir / "models" / "cascade.safetensors"
+
+
+def newest_model(store_dir: Path) -> Path | None:
+    return path if (path := model_path(store_dir)).exists() else None
+
+
+def save_evaluation(store_dir: Path, evaluation: Evaluation) -> None:
+    write_whole(_evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=pl.DataFrame.to_dicts))
+
+
+def load_evaluation(store_dir: Path) -> Evaluation | None:
+    if not (path := _evaluation_path(store_dir)).exists():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Evaluation, dec_hook=lambda _, r: pl.DataFrame(r))
+    except msgspec.DecodeError as error:
+        raise StoreError(f"{path} is damaged ({error}). Run `gtx cascade evaluate` again.") from None
+
+
+def _evaluation_path(store_dir: Path) -> Path:
+    return store_dir / "models" / "evaluation.json"

@@ -1,0 +1,27 @@
+"""Use every core, with results that do not depend on how many there are."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BATCH_ROWS = 2048  # a batch's kernel stays in the processor's cache
+
+
+def map_on_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(task, items))
+
+
+def in_batches(compute: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
+    """Compute a result for each row, a bounded number of rows at a time."""
+    if rows <= _BATCH_ROWS:
+        return compute(slice(rows))
+    batches = (slice(start, start + _BATCH_ROWS) for start in range(0, rows, _BATCH_ROWS))
+    return np.concatenate(map_on_threads(compute, batches))

@@ -1,0 +1,103 @@
+"""Train a model on labelled accounts, and test it on bots that it never saw."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from gtx.cascade.accounts import Accounts
+from gtx.cascade.classifier import Classifier
+from gtx.cascade.fitting import FirstStage, add_second_stage, fit_first_stage
+from gtx.cascade.model import Model, Origin
+from gtx.etl.progress import progress
+
+TEST_FOLDS = 5
+BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn
+
+_QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
+
+
+def train_model(
+    table: pl.DataFrame,
+    features: list[str],
+    *,
+    seed: int = 0,
+    precision: float | None = None,
+    origin: Origin | None = None,
+    labels_are_derived: bool = False,
+    folds: np.ndarray | None = None,
+) -> Model:
+    """`table` has a row for each account: `address`, `label`, the features and perhaps `bot_id`.
+
+    `folds` replaces the random split, in which fold 0 is the test set.
+    """
+    accounts = Accounts.from_table(table, features)
+    accounts.require_enough()
+    folds = accounts.deal(TEST_FOLDS, seed) if folds is None else folds
+    one_split = accounts.count_bots() >= BOTS_FOR_ONE_SPLIT
+    used = folds != 0 if one_split else np.ones(len(accounts), bool)
+
+    with progress("Training", 1 if one_split else 1 + TEST_FOLDS, "fits") as advance:
+
+        def fit(rows: np.ndarray) -> tuple[FirstStage, Classifier]:
+            first = fit_first_stage(accounts[rows], seed)
+            classifier = add_second_stage(first).aiming_at(precision)
+            advance(1)
+            return first, classifier
+
+        first, classifier = fit(used)
+        classifier.calibration.require(precision)
+        tested = [classifier] if one_split else [fit(folds != fold)[1] for fold in range(TEST_FOLDS)]
+
+    known = table.select("address", pl.col("label").cast(pl.Int8), bot=accounts.bots, fold=folds)
+    answers = [
+        known.filter(fold=fold).hstack(_answers(fitted, accounts.features[folds == fold]))
+        for fold, fitted in enumerate(tested)
+    ]
+    nodes, edges = _describe_graph(first, known.filter(used))
+    return Model(
+        classifier,
+        features,
+        origin,
+        labels_are_derived,
+        seed,
+        accounts=known.select("address", known_label="label", used_in_training=used),
+        held_out=pl.concat(answers),
+        nodes=nodes,
+        edges=edges,
+        typical=_typical_values(accounts[used], features),
+    )
+
+
+def _answers(classifier: Classifier, features: np.ndarray) -> pl.DataFrame:
+    first_stage = classifier.first_stage()
+    first = first_stage.probabilities(features)
+    final = classifier.probabilities(features) if classifier.network else first
+    return pl.DataFrame(
+        {
+            "first_stage_probability": first,
+            "first_stage_verdict": first >= first_stage.threshold,
+            "probability": final,
+            "is_attacker": final >= classifier.threshold,
+        }
+    )
+
+
+def _describe_graph(first: FirstStage, trained: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    graph, sample = first.classifier.graph, first.sample
+    nodes = trained[sample.rows[: sample.nodes]].select(
+        "address", "label", probability=graph.probabilities, x=graph.points[:, 0], y=graph.points[:, 1]
+    )
+    edges = first.edges.into_first(sample.nodes)
+    return nodes, pl.DataFrame({"source": edges.sources, "target": edges.targets})
+
+
+def _typical_values(accounts: Accounts, features: list[str]) -> pl.DataFrame:
+    by_label = []
+    for label in (0, 1):
+        quantiles = np.quantile(
+            accounts.features[accounts.labels == label], list(_QUANTILES.values()), axis=0
+        )
+        columns = dict(zip(_QUANTILES, quantiles, strict=True))
+        by_label.append(pl.DataFrame({"feature": features, "label": label, **columns}))
+    return pl.concat(by_label)
