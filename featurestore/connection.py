@@ -24,6 +24,10 @@ SUPPLIED = {
     "stored_transactions": "gtx.featurestore.scans:stored_transactions",
     "stored_logs": "gtx.featurestore.scans:stored_logs",
     "stored_coverage": "gtx.featurestore.scans:stored_coverage",
+    "stored_activity": "gtx.featurestore.feature_views:stored_activity",
+    "stored_addresses": "gtx.featurestore.feature_views:stored_addresses",
+    "paper_features": "gtx.featurestore.feature_views:paper_features",
+    "features": "gtx.featurestore.feature_views:features",
 }
 
 PUBLIC_VIEWS = (

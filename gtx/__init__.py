@@ -4,6 +4,13 @@ from importlib import import_module
 
 _MODULES = {
     "GtxError": "gtx.etl.errors",
+    "build_features": "gtx.api.features",
+    "correlate_features": "gtx.api.features",
+    "export_features": "gtx.api.features",
+    "list_features": "gtx.api.features",
+    "open_features": "gtx.api.features",
+    "remove_features": "gtx.api.features",
+    "show_features": "gtx.api.features",
     "connect": "gtx.api.querying",
     "fetch": "gtx.api.fetching",
     "follow": "gtx.api.fetching",

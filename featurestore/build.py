@@ -1,0 +1,152 @@
+"""Build a snapshot, unless the store already has it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.disk import replacing, unique_suffix
+from gtx.etl.store import Reading
+from gtx.featurestore import engine, scans
+from gtx.featurestore.definitions import FeatureDefinition, digest_of
+from gtx.featurestore.increments import plan_increment
+from gtx.featurestore.scope import Scope
+from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
+
+
+@dataclass(frozen=True)
+class Job:
+    reading: Reading
+    definition: FeatureDefinition
+    scope: Scope
+    memory_limit: int | None = None
+    scheduler: str | None = None
+
+    def data_digest(self, blocks: BlockSet) -> str:
+        """Changes whenever the rows of finalized blocks may have: a source has replaced another's."""
+        manifest = self.reading.manifest
+        # A user's SQL can also see other accounts' histories, and swaps.
+        visible = (
+            sorted(part.name for part in manifest.parts if part.overlaps(blocks))
+            if self.definition.own
+            else []
+        )
+        return digest_of(manifest.blocks_dropped_at, (manifest.covered() & blocks).ranges, visible)
+
+
+def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
+    """The snapshot, now the store's newest, and whether it is new."""
+    scope = job.scope
+    alike = [
+        snapshot
+        for snapshot in list_snapshots(job.reading.store)
+        if (snapshot.definition.digest, snapshot.population_digest)
+        == (job.definition.digest, scope.population_digest)
+        and snapshot.path.exists()
+    ]
+    twins = [each for each in alike if (each.blocks, each.as_of_block) == (scope.blocks, scope.as_of_block)]
+    snapshot = next((twin for twin in twins if twin.data_digest == job.data_digest(scope.blocks)), None)
+    snapshot = snapshot or _compute(job, alike, twins)
+    make_newest(snapshot)
+    return snapshot, all(snapshot.name != twin.name for twin in twins)
+
+
+def _compute(job: Job, alike: list[Snapshot], twins: list[Snapshot]) -> Snapshot:
+    snapshot = _record(job, differs_by_data=bool(twins))
+    unchanged = [each for each in alike if each.data_digest == job.data_digest(each.blocks)]
+    with _scratch_file(snapshot.path) as rows, _scratch_file(snapshot.path) as totals:
+        accounts = _write_rows(job, unchanged, rows, totals)
+        if twin := next((twin for twin in twins if _equal_rows(job, twin.path, rows)), None):
+            snapshot = msgspec.structs.replace(twin, data_digest=snapshot.data_digest)
+        else:
+            snapshot = msgspec.structs.replace(snapshot, accounts=accounts)
+            with replacing(snapshot.path) as temporary:
+                rows.replace(temporary)
+        if totals.exists():
+            for superseded in alike:
+                superseded.totals_path.unlink(missing_ok=True)
+            with replacing(snapshot.totals_path) as temporary:
+                totals.replace(temporary)
+    save_snapshot(snapshot)
+    return snapshot
+
+
+def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
+    definition, scope, data = job.definition, job.scope, job.data_digest(job.scope.blocks)
+    identity = (
+        definition.digest,
+        scope.population_digest,
+        scope.blocks.ranges,
+        data if differs_by_data else "",
+    )
+    name = f"{definition.set}_{scope.blocks.first}_to_{scope.as_of_block}_{digest_of(*identity)[:8]}"
+    return Snapshot(
+        name=name,
+        path=folder_of(job.reading.store) / f"{name}.parquet",
+        definition=definition,
+        blocks=scope.blocks,
+        as_of_block=scope.as_of_block,
+        accounts=0,
+        population=scope.population,
+        population_digest=scope.population_digest,
+        data_digest=data,
+        built_at=datetime.now(UTC),
+    )
+
+
+def _write_rows(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> int:
+    if not job.definition.own:
+        return _write_set(job, unchanged, rows, totals)
+    from gtx.featurestore.own_features import write_with_own_features
+
+    with _scratch_file(rows) as built_in:
+        accounts = _write_set(job, unchanged, built_in, totals)
+        write_with_own_features(
+            job.reading, job.definition, job.scope.blocks, built_in, rows, job.memory_limit
+        )
+    return accounts
+
+
+def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> int:
+    """Write the built-in columns, and where a later build can continue from them, their totals."""
+    reading, scope = job.reading, job.scope
+    plan = engine.plan_for(reading, scope.blocks, scope.addresses)
+    if job.scheduler:
+        from gtx.featurestore.shards import write_on_cluster
+
+        return write_on_cluster(reading, job.definition, plan, rows, job.scheduler, job.memory_limit)
+    # Distinct counts do not add up, so only the 13 can be continued.
+    can_continue = job.definition.set == "paper"
+    increment = plan_increment(reading, scope, unchanged) if can_continue else None
+    saves_totals = can_continue and not increment
+    if saves_totals:
+        plan = replace(plan, tables=(*plan.tables, "account_totals"))
+    with engine.limited_database(job.memory_limit) as database:
+        query = engine.prepare(database, reading, job.definition, increment or plan)
+        if saves_totals:
+            engine.write_parquet(
+                database, "SELECT * EXCLUDE (account, first_gas) FROM account_totals", totals
+            )
+        return engine.write_parquet(database, query, rows)
+
+
+def _equal_rows(job: Job, one: Path, other: Path) -> bool:
+    with engine.limited_database(job.memory_limit) as database:
+        pairs = f"({scans.scan_files([one])}) AS one POSITIONAL JOIN ({scans.scan_files([other])}) AS other"
+        return not database.sql(f"SELECT 1 FROM {pairs} WHERE one IS DISTINCT FROM other LIMIT 1").fetchall()
+
+
+@contextmanager
+def _scratch_file(beside: Path) -> Iterator[Path]:
+    beside.parent.mkdir(parents=True, exist_ok=True)
+    path = beside.with_name(f".{unique_suffix()}.tmp")
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""Lengths of time and amounts of memory, as people type them."""
+
+import re
+
+from gtx.etl.errors import InputError
+
+LONGEST_SECONDS = 100 * 365 * 86_400
+
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_UNIT = r"(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
+_TERM = re.compile(rf"(\d{{1,12}}(?:\.\d+)?)\s*{_UNIT}\s*")
+
+
+def parse_seconds(text: str, option: str) -> int:
+    """Such as `10m`, `1.5 hours` or `1h30m`."""
+    typed = str(text).strip().lower()
+    seconds = round(sum(float(amount) * _SECONDS[unit[0]] for amount, unit in _TERM.findall(typed)))
+    if _TERM.sub("", typed) or not 0 < seconds <= LONGEST_SECONDS:
+        raise InputError(
+            f"{option} {str(text)[:40]!r} is not a length of time from a second to 100 years. "
+            "Give a number and a unit, as in 30s, 10m, 12h or 7d."
+        )
+    return seconds
+
+
+def spell_seconds(seconds: int) -> str:
+    unit = next(unit for unit in "dhms" if seconds % _SECONDS[unit] == 0)
+    return f"{seconds // _SECONDS[unit]}{unit}"
+
+
+def parse_bytes(text: str, option: str) -> int:
+    """Such as `4GB` or `512 MiB`."""
+    if not (typed := re.fullmatch(r"(\d{1,9}(?:\.\d+)?)\s*([mgt])(i?)b?", str(text).strip().lower())):
+        raise InputError(f"{option} {str(text)[:40]!r} is not an amount of memory. Give one such as 4GB.")
+    return int(float(typed[1]) * (1024 if typed[3] else 1000) ** (2 + "mgt".index(typed[2])))

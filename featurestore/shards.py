@@ -1,0 +1,80 @@
+"""Share a build among a cluster's workers, by account."""
+
+import shutil
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+from pathlib import Path
+
+from gtx.etl.disk import replacing, unique_suffix
+from gtx.etl.progress import progress
+from gtx.etl.store import Reading
+from gtx.etl.tasks import open_runner
+from gtx.featurestore import engine, scans
+from gtx.featurestore.definitions import FeatureDefinition
+
+# Every shard reads all of the blocks, so there are no more shards than keep the workers busy and in memory.
+_TRANSACTIONS_PER_SHARD = 50_000_000
+_PREFIXES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Shard:
+    reading: Reading
+    definition: FeatureDefinition
+    plan: engine.Plan
+    path: Path
+    memory_limit: int | None
+
+
+def write_shard(shard: Shard) -> int:
+    with engine.limited_database(shard.memory_limit) as database, replacing(shard.path) as temporary:
+        query = engine.prepare(database, shard.reading, shard.definition, shard.plan)
+        return engine.write_parquet(database, query, temporary)
+
+
+def write_on_cluster(
+    reading: Reading,
+    definition: FeatureDefinition,
+    plan: engine.Plan,
+    path: Path,
+    scheduler: str,
+    memory_limit: int | None,
+) -> int:
+    folder = path.with_name(f".{unique_suffix()}.tmp")
+    transactions = reading.manifest.rows("transactions") + reading.manifest.rows("histories")
+    try:
+        with open_runner(reading.store, scheduler) as runner:
+            shares = max(runner.workers, ceil(transactions / _TRANSACTIONS_PER_SHARD))
+            # This process holds the lease on the files, for the workers too.
+            shards = [
+                Shard(
+                    replace(reading, lease=None), definition, share, folder / f"{index}.parquet", memory_limit
+                )
+                for index, share in enumerate(_split(plan, shares))
+            ]
+            with progress("Computing features", len(shards), "shards") as advance:
+                for _ in runner.map(write_shard, shards):
+                    advance(1)
+        with engine.limited_database(memory_limit) as database:
+            return engine.write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _split(plan: engine.Plan, shares: int) -> list[engine.Plan]:
+    """By the addresses' first two bytes, so that the shards' rows are in order one after another."""
+    bounds = [index * _PREFIXES // shares for index in range(shares + 1)]
+    return [
+        replace(
+            plan,
+            sql={
+                **plan.sql,
+                "stored_addresses": (
+                    f"FROM ({plan.sql['stored_addresses']}) "
+                    f"WHERE address BETWEEN unhex('{low:04x}') AND unhex('{high - 1:04x}{'ff' * 18}')"
+                ),
+            },
+        )
+        for low, high in pairwise(bounds)
+    ]
