@@ -13,13 +13,14 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if
 from tenacity.wait import wait_exponential
 
 from gtx.etl.errors import SourceError
-from gtx.etl.node.flow import Flow
+from gtx.etl.node.flow import MOST_IN_FLIGHT, Flow
 from gtx.etl.node.refusals import REMEDIES, Cause, cause_of
-from gtx.etl.node.replies import Fault, Reply
+from gtx.etl.node.replies import Fault, RawReply, Reply
 from gtx.etl.node.transport import Response, Transport, Unreachable
 
 Result = TypeVar("Result")
 
+_RAW_DECODER = msgspec.json.Decoder(list[RawReply] | RawReply)
 _BACKOFF = wait_exponential(multiplier=0.1, max=8)
 _WRONG_ANSWER_ATTEMPTS = 6  # 3 s
 _FIRST_CONTACT_ATTEMPTS, _LOST_CONTACT_ATTEMPTS = 3, 10  # 0.3 s and 29 s
@@ -47,12 +48,13 @@ class _Throttled(SourceError):
 class Node:
     """Safe to share among threads. `rate` caps calls a second."""
 
-    def __init__(self, url: str, rate: float | None = None) -> None:
+    def __init__(self, url: str, rate: float | None = None, most_in_flight: int = MOST_IN_FLIGHT) -> None:
         self._transport = Transport(url)
         self._is_closed = False
         self.url, self.rate, self.host = url, rate, self._transport.host
-        self.flow = Flow(rate)
+        self.flow = Flow(rate, most_in_flight)
         self.lacks: set[str] = set()  # the methods that it has refused
+        self.failures_in_a_row = 0  # of blocks
 
     def __enter__(self) -> Node:
         return self
@@ -192,7 +194,7 @@ def _parse(response: Response, kind: Any) -> list[Reply[Any]]:
         try:
             replies = _listed(_decoder(kind).decode(response.body))
         except msgspec.ValidationError:
-            replies = [_checked(reply, kind) for reply in _listed(_decoder(Any).decode(response.body))]
+            replies = [_checked(reply, kind) for reply in _listed(_RAW_DECODER.decode(response.body))]
     except (ValueError, RecursionError):
         replies = []
     if response.status != 200 and not any(reply.error for reply in replies):
@@ -203,13 +205,13 @@ def _parse(response: Response, kind: Any) -> list[Reply[Any]]:
     return replies
 
 
-def _listed(decoded: Any) -> list[Reply[Any]]:
+def _listed(decoded: Any) -> list[Any]:
     return decoded if isinstance(decoded, list) else [decoded]
 
 
-def _checked(reply: Reply[Any], kind: Any) -> Reply[Any]:
+def _checked(reply: RawReply, kind: Any) -> Reply[Any]:
     """One malformed result must not cost the others of its batch."""
     try:
-        return Reply(reply.id, msgspec.convert(reply.result, kind | None), reply.error)
+        return Reply(reply.id, msgspec.json.decode(reply.result, type=kind | None), reply.error)
     except msgspec.ValidationError as error:
         return Reply(reply.id, error=f"its answer is malformed: {error}")

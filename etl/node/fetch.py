@@ -1,10 +1,8 @@
 """Fill a store with whole blocks from a node, and account for each one asked for."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.edit import ChainBreak, Edit
@@ -13,44 +11,14 @@ from gtx.etl.manifest import Manifest, Part
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.node.client import Node
 from gtx.etl.node.finality import Tip, settle
-from gtx.etl.node.staging import UNLINKED, Staged, stage_here, stage_on_cluster
-from gtx.etl.progress import count, progress
+from gtx.etl.node.outcome import UNLINKED, Outcome, Staged
+from gtx.etl.node.spread import stage_blocks
+from gtx.etl.progress import progress
 from gtx.etl.store import Store
 from gtx.etl.tasks import Runner
 
 _ROUNDS = 3  # a reorganisation during one round is mended by the next
 _COMMIT_SECONDS = 2.0
-_MOST_RANGES_IN_A_MESSAGE, _MOST_REASONS_IN_A_MESSAGE = 50, 5
-
-
-@dataclass
-class Outcome:
-    added: BlockSet = field(default_factory=BlockSet)
-    withdrawn: BlockSet = field(default_factory=BlockSet)
-    transactions: int = 0
-    logs: int = 0
-    size: int = 0
-    missing: BlockSet = field(default_factory=BlockSet)
-    failures: dict[int, str] = field(default_factory=dict)
-    stopped_by: SourceError | None = None
-
-    def why_missing(self, node: Node) -> list[str]:
-        by_reason = defaultdict(list)
-        for number, reason in self.failures.items():
-            if number in self.missing:
-                by_reason[reason].append(number)
-        lines = [str(self.stopped_by)] if self.stopped_by else []
-        for reason, numbers in islice(by_reason.items(), _MOST_REASONS_IN_A_MESSAGE):
-            lines.append(
-                f"{'Blocks' if numbers[1:] else 'Block'} {BlockSet.of(numbers)} from {node.host}: {reason}."
-            )
-        return lines
-
-
-class MissingBlocks(SourceError):
-    """A fetch left gaps. All that it did get is stored."""
-
-    missing: BlockSet
 
 
 def missing_from(manifest: Manifest, blocks: BlockSet) -> BlockSet:
@@ -63,7 +31,7 @@ def fetch_blocks(
     node: Node,
     blocks: BlockSet,
     tip: Tip,
-    runner: Runner | None = None,
+    cluster: Runner | None = None,
     outcome: Outcome | None = None,
 ) -> Outcome:
     """Fetch those of `blocks` that the store lacks, and replace stored ones that were reorganised."""
@@ -78,30 +46,13 @@ def fetch_blocks(
             break
         outcome.failures = {number: outcome.failures[number] for number in hopeless}
         with progress("Fetching", len(due), "blocks") as advance:
-            if runner and runner.is_remote:
-                staged = stage_on_cluster(store, node, due, advance, runner)
-            else:
-                staged = stage_here(store, node, due, advance)
+            staged = stage_blocks(store, node, due, advance, cluster)
             _Committer(store, outcome, max(tip.finalized, manifest.finalized)).drain(staged)
         if outcome.stopped_by or UNLINKED not in outcome.failures.values():
             break
     if outcome.missing:
         outcome.missing = missing_from(store.manifest(), outcome.missing)
     return outcome
-
-
-def missing_blocks_error(outcome: Outcome, node: Node, tip: Tip) -> MissingBlocks:
-    missing, lines = outcome.missing, outcome.why_missing(node)
-    if missing.last > tip.head:
-        lines.append(f"The newest block that {node.host} has is {tip.head}.")
-    listed = BlockSet(missing.ranges[:_MOST_RANGES_IN_A_MESSAGE])
-    lines.append(
-        f"Still missing: {count(len(missing), 'block')}, {missing}. The rest is stored, and a rerun fetches "
-        f"only these (--blocks {listed.as_option()}{'' if listed == missing else ',…'})."
-    )
-    error = MissingBlocks("\n".join(lines))
-    error.missing = missing
-    return error
 
 
 @dataclass
@@ -111,7 +62,7 @@ class _Committer:
     final: int  # blocks above it could be reorganised when the download began
     waiting: list[Part] = field(default_factory=list)
 
-    def drain(self, staged: Iterator[Staged]) -> None:
+    def drain(self, staged: Generator[Staged, None, None]) -> None:
         """Commit as parts come, but not for each: a large store's manifest takes time to replace."""
         committed_at = time.monotonic()
         try:
@@ -126,6 +77,7 @@ class _Committer:
         except SourceError as error:
             self.outcome.stopped_by = error
         finally:
+            staged.close()
             self._commit()
 
     def _commit(self) -> None:

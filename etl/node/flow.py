@@ -20,7 +20,7 @@ _SLOWEST_RATE, _FIRST_THROTTLED_RATE, _UNTHROTTLED_RATE = 0.5, 500.0, 5000.0
 class Flow:
     """Shared by the threads that talk to one node. `rate` is the user's cap on calls a second."""
 
-    def __init__(self, rate: float | None) -> None:
+    def __init__(self, rate: float | None, most_in_flight: int = MOST_IN_FLIGHT) -> None:
         self._pacer = Pacer(rate)
         self._rate_cap = self._pacer.rate
         self._batch, self._batch_cap, self._in_flight = 2, _LONGEST_BATCH, 2.0
@@ -28,11 +28,16 @@ class Flow:
         self._answers_in_a_row = 0
         self._slowed_at = -math.inf
         self._lock = threading.Lock()
+        self.most_in_flight, self.was_throttled = most_in_flight, False
         self.answered_at: float | None = None
 
     @property
     def in_flight(self) -> int:
         return int(self._in_flight)
+
+    @property
+    def rate(self) -> float:
+        return self._pacer.rate
 
     def batch_size(self, method: str) -> int:
         by_size = _REPLY_BYTES / self._bytes_per_call.get(method, 1)
@@ -61,7 +66,7 @@ class Flow:
             if self._is_news(sent_at):
                 slower = min(self._pacer.rate, _FIRST_THROTTLED_RATE) / (1.4 if self._answers_in_a_row else 2)
                 self._pacer.rate = min(self._rate_cap, max(_SLOWEST_RATE, slower))
-                self._answers_in_a_row = 0
+                self._answers_in_a_row, self.was_throttled = 0, True
 
     def strained(self, sent_at: float) -> None:
         """A request failed, or its reply was slow or too large."""
@@ -84,7 +89,7 @@ class Flow:
 
     def _speed_up(self, calls: int) -> None:
         is_wary = self._slowed_at > -math.inf
-        self._in_flight = min(MOST_IN_FLIGHT, self._in_flight + (1 / self._in_flight if is_wary else 1))
+        self._in_flight = min(self.most_in_flight, self._in_flight + (1 / self._in_flight if is_wary else 1))
         if calls >= self._batch:
             self._batch = min(self._batch_cap, self._batch + (1 + calls // 8 if is_wary else calls))
         faster = self._pacer.rate * (1 + min(0.5, self._answers_in_a_row / 100))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.node.client import Node
-from gtx.etl.node.fetch import Outcome, fetch_blocks, missing_blocks_error
+from gtx.etl.node.fetch import fetch_blocks
 from gtx.etl.node.finality import Tip, read_chain_id, read_tip
+from gtx.etl.node.outcome import Outcome, missing_blocks_error
 from gtx.etl.node.replies import Header
 from gtx.etl.node.transport import Unreachable
 from gtx.etl.progress import say

@@ -3,6 +3,7 @@
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import SourceError
 from gtx.etl.node.client import Node
+from gtx.etl.node.staging import Converted
 from gtx.etl.node.whole import BLOCK_RECEIPTS, get_batch
 from gtx.etl.tables import schema, to_parquet
 
@@ -14,18 +15,19 @@ def estimate(node: Node, blocks: BlockSet) -> tuple[int, int, int]:
     if not blocks:
         return 0, 0, 0
     stretch = -(-len(blocks) // _SAMPLES)
-    sample = get_batch(node, (piece.first for piece in blocks.chunks(stretch)))
-    if not sample.done:
+    sample = Converted()
+    sample.add(get_batch(node, (piece.first for piece in blocks.chunks(stretch))))
+    if not sample.pieces:
         number, reason = min(sample.failures.items())
         raise SourceError(
             f"Block {number} from {node.host}: {reason}. Check --blocks, or give another --rpc."
         )
-    tables = sample.joined()
+    tables = sample.tables()
     size = sum(
         len(to_parquet(name, rows)) - len(to_parquet(name, schema(name).empty_table()))
         for name, rows in tables.items()
     )
-    scale, transactions = len(blocks) / len(sample.done), tables["transactions"]
+    scale, transactions = len(blocks) / len(tables["blocks"]), tables["transactions"]
     receipt_calls = len(
         transactions if BLOCK_RECEIPTS in node.lacks else transactions["block_number"].unique()
     )

@@ -1,8 +1,11 @@
-"""The fields that gtx stores from a node's replies. The parser skips all others without building them."""
+"""The fields that gtx stores from a node's replies. The parser skips all others without building them.
 
-from typing import Annotated, Generic, TypeVar
+The bulky ones stay `Raw`: views of the reply, which are decoded a column at a time.
+"""
 
-from msgspec import Meta, Struct, field
+from typing import Annotated, Generic, NamedTuple, TypeVar
+
+from msgspec import Meta, Raw, Struct, field
 
 Result = TypeVar("Result")
 
@@ -21,11 +24,17 @@ class Reply(Struct, Generic[Result], gc=False):
     error: Fault | str | None = None
 
 
+class RawReply(Struct, gc=False):
+    id: int | str | None = None
+    result: Raw = Raw(b"null")
+    error: Fault | str | None = None
+
+
 class Log(Struct, rename="camel", gc=False):
     log_index: str
     address: str
-    topics: tuple[str, ...]
-    data: str
+    topics: Raw
+    data: Raw
 
 
 class Receipt(Struct, rename="camel", gc=False):
@@ -49,7 +58,7 @@ class Transaction(Struct, rename="camel", gc=False):
     value: str = "0x0"
     gas: str | None = None
     gas_price: str | None = None
-    input: str = "0x"
+    input: Raw = Raw(b'"0x"')
     type: str | None = None
     max_fee_per_gas: str | None = None
     max_priority_fee_per_gas: str | None = None
@@ -69,3 +78,10 @@ class Block(Header, rename="camel", gc=False):
     logs_bloom: str | None = None
     miner: str | None = None
     base_fee_per_gas: str | None = None
+
+
+class WholeBlock(NamedTuple):
+    """A block, and the receipt of each of its transactions in turn."""
+
+    block: Block
+    receipts: list[Receipt]

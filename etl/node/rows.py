@@ -1,7 +1,6 @@
 """A node's blocks and receipts as the store's tables."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from gtx.etl.node.columns import (
     quantities,
     ragged_binary,
 )
-from gtx.etl.node.replies import Block, Receipt, Transaction
+from gtx.etl.node.replies import Receipt, Transaction, WholeBlock
 from gtx.etl.tables import schema
 
 Tables = dict[str, pa.Table]
@@ -24,13 +23,6 @@ Tables = dict[str, pa.Table]
 _HASH, _ADDRESS, _METHOD_ID = 32, 20, 4
 _WEI = pa.decimal128(38, 0)
 _MICROSECONDS = 1_000_000
-
-
-class WholeBlock(NamedTuple):
-    """A block, and the receipt of each of its transactions in turn."""
-
-    block: Block
-    receipts: Sequence[Receipt]
 
 
 def block_tables(whole: Sequence[WholeBlock]) -> Tables:

@@ -42,8 +42,9 @@ class Transport:
             with self._session.post(
                 self._url, body, timeout=(_CONNECT_SECONDS, timeout), stream=True, allow_redirects=False
             ) as response:
-                # In one read: `response.content` joins pieces of 10 kB.
-                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=True)
+                # In one read and with no copy: `response.content` joins pieces of 10 kB.
+                is_packed = "Content-Encoding" in response.headers
+                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=is_packed)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise Unreachable(self.redact(_root_cause(error))) from None
         if len(content) == LARGEST_REPLY_BYTES:

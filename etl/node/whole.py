@@ -5,12 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
-import pyarrow as pa
 from tenacity import retry_if_result
 
 from gtx.etl.node.client import NULL, MissingMethod, Node, Unanswered, asking_again
-from gtx.etl.node.replies import Block, Receipt, Transaction
-from gtx.etl.node.rows import Tables, WholeBlock, block_tables
+from gtx.etl.node.replies import Block, Receipt, Transaction, WholeBlock
 
 BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getTransactionReceipt"
 
@@ -22,21 +20,8 @@ _ATTEMPTS_BEFORE_SINGLE_RECEIPTS = 3
 
 @dataclass
 class Batch:
-    tables: list[Tables] = field(default_factory=list)
-    done: list[int] = field(default_factory=list)
+    whole: dict[int, WholeBlock] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
-
-    def extend(self, other: "Batch") -> None:
-        self.tables += other.tables
-        self.done += other.done
-        self.failures |= other.failures
-
-    def joined(self) -> Tables:
-        """One table of each kind, in block order."""
-        tables = {name: pa.concat_tables(each[name] for each in self.tables) for name in self.tables[0]}
-        if self.done == sorted(self.done):
-            return tables
-        return {name: rows.sort_by("block_number") for name, rows in tables.items()}
 
 
 def get_batch(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) -> Batch:
@@ -51,7 +36,8 @@ def get_batch(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) 
             for block in blocks.values():
                 if not any(map(wanted, block.transactions)):
                     block.transactions, block.logs_bloom = [], None
-        _add(batch, _with_receipts(node, blocks, batch.failures, one_by_one))
+        batch.whole |= _with_receipts(node, blocks, batch.failures, one_by_one)
+        batch.failures = {number: why for number, why in batch.failures.items() if number not in batch.whole}
         return bool(batch.failures)
 
     asking_again(retry_if_result(bool))(attempt)
@@ -139,23 +125,6 @@ def _lacks_logs(block: Block, receipts: list[Receipt]) -> bool:
     with suppress(ValueError):  # a malformed index is reported when it is converted
         return int(logs[-1][-1].log_index, 16) >= sum(map(len, logs))
     return False
-
-
-def _add(batch: Batch, whole: dict[int, WholeBlock]) -> None:
-    if not whole:
-        return
-    try:
-        batch.tables.append(block_tables(list(whole.values())))
-    except (ValueError, OverflowError) as error:
-        if len(whole) == 1:
-            batch.failures[min(whole)] = f"its answer is malformed: {str(error)[:80]}"
-        else:
-            for number, one in whole.items():
-                _add(batch, {number: one})
-        return
-    batch.done += whole
-    for number in whole:
-        del batch.failures[number]
 
 
 def _is(quantity: str, value: int) -> bool:

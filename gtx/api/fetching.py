@@ -112,7 +112,8 @@ def _open_node(
 def _fetch_blocks(
     store: Store, node: Node, tip: Tip, blocks: BlockSet, scheduler: str | None
 ) -> FetchedBlocks:
-    from gtx.etl.node.fetch import fetch_blocks, missing_blocks_error
+    from gtx.etl.node.fetch import fetch_blocks
+    from gtx.etl.node.outcome import missing_blocks_error
     from gtx.etl.tasks import open_runner
 
     say(
@@ -120,7 +121,7 @@ def _fetch_blocks(
         f"The newest final block is {tip.finalized}."
     )
     with open_runner(store, scheduler) as runner:
-        outcome = fetch_blocks(store, node, blocks, tip, runner)
+        outcome = fetch_blocks(store, node, blocks, tip, runner if scheduler else None)
     if outcome.missing:
         raise missing_blocks_error(outcome, node, tip)
     return FetchedBlocks(
