@@ -28,21 +28,23 @@ class Accounts:
     features: np.ndarray  # (accounts, features)
     labels: np.ndarray  # (accounts,) true for an attacker
     bots: np.ndarray  # (accounts,) a number from 0 that only the senders of one bot share
+    labels_are_derived: bool = False  # then a normal label means only that the sandwich rule saw nothing
 
     @classmethod
-    def from_table(cls, table: pl.DataFrame, features: list[str]) -> Accounts:
+    def from_table(cls, table: pl.DataFrame, features: list[str], labels_are_derived: bool = False) -> Accounts:
         """Take rows of `address`, `label`, the features and, where known, `bot_id`."""
         bot = pl.col("address")
         if "bot_id" in table.columns:
             bot = pl.coalesce("bot " + pl.col("bot_id").cast(pl.String), bot)
         bots = table.select(bot.rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
-        return cls(feature_matrix(table, features), table["label"].cast(pl.Boolean).to_numpy(), bots)
+        labels = table["label"].cast(pl.Boolean).to_numpy()
+        return cls(feature_matrix(table, features), labels, bots, labels_are_derived)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: np.ndarray) -> Accounts:
-        return Accounts(self.features[rows], self.labels[rows], self.bots[rows])
+        return Accounts(self.features[rows], self.labels[rows], self.bots[rows], self.labels_are_derived)
 
     def count_bots(self) -> int:
         """How many independent attackers there are."""

@@ -17,7 +17,7 @@ from gtx.cascade.network_search import Lesson, search_network
 from gtx.cascade.sampling import Sample, draw_sample
 from gtx.cascade.scaling import fit_scaling
 from gtx.cascade.svm import place
-from gtx.cascade.svm_search import out_of_fold_margins, search_svm
+from gtx.cascade.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
 
 FOLDS = 4
 # Suspicion starts well below the first stage's threshold, so that neighbours can convict as well as clear.
@@ -51,17 +51,26 @@ class FirstStage:
 def fit_first_stage(accounts: Accounts, seed: int) -> FirstStage:
     with threadpool_limits(1):
         sample = draw_sample(accounts, seed)
-        accounts, nodes = accounts[sample.rows], slice(sample.nodes)
-        labels, bots, folds = accounts.labels, accounts.bots, accounts.deal(FOLDS, seed)
-        scaling = fit_scaling(accounts.features[nodes], labels[nodes])
-        ranks = scaling.rank(accounts.features)
-        svm, fold_svms = search_svm(ranks[nodes], labels[nodes], folds[nodes])
-        margins = out_of_fold_margins(fold_svms, ranks, folds)[:, None]
-        calibration = calibrate(margins, labels, bots, sample.weights)
-        points, probabilities = place(ranks, svm.projection), calibration.probabilities(margins)
-        suspicion = _SUSPICION_OVER_THRESHOLD * calibration.threshold
-        graph = fit_graph(points[nodes], probabilities[nodes], bots[nodes], suspicion)
-        edges = graph.link(points, probabilities, (bots, bots[nodes]))
+        if accounts.labels_are_derived:
+            # Attackers that the rule cannot see are labelled normal, and an SVM would learn them by heart.
+            trial = _fit_to_sample(accounts, sample, GRID[:1], seed)
+            suspected = trial.probabilities >= trial.classifier.threshold
+            sample = sample.only_validating(suspected & ~trial.accounts.labels)
+        return _fit_to_sample(accounts, sample, GRID, seed)
+
+
+def _fit_to_sample(accounts: Accounts, sample: Sample, grid: list[SvmSettings], seed: int) -> FirstStage:
+    accounts, nodes = accounts[sample.rows], slice(sample.nodes)
+    labels, bots, folds = accounts.labels, accounts.bots, accounts.deal(FOLDS, seed)
+    scaling = fit_scaling(accounts.features[nodes], labels[nodes])
+    ranks = scaling.rank(accounts.features)
+    svm, fold_svms = search_svm(ranks[nodes], labels[nodes], folds[nodes], grid)
+    margins = out_of_fold_margins(fold_svms, ranks, folds)[:, None]
+    calibration = calibrate(margins, labels, bots, sample.weights)
+    points, probabilities = place(ranks, svm.projection), calibration.probabilities(margins)
+    suspicion = _SUSPICION_OVER_THRESHOLD * calibration.threshold
+    graph = fit_graph(points[nodes], probabilities[nodes], bots[nodes], suspicion)
+    edges = graph.link(points, probabilities, (bots, bots[nodes]))
     classifier = Classifier(scaling, svm, calibration, graph, network=None, calibration=calibration)
     return FirstStage(classifier, sample, accounts, folds, ranks, margins, probabilities, edges, seed)
 

@@ -1,5 +1,7 @@
 """Choose which of very many accounts to learn from, and which to validate on."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,11 @@ class Sample(NamedTuple):
     rows: np.ndarray  # the nodes, then further accounts that only validate
     weights: np.ndarray  # how many accounts each row stands for
     nodes: int
+
+    def only_validating(self, nodes: np.ndarray) -> Sample:
+        """The sample with some of its nodes, given as a mask over the rows, no longer learned from."""
+        order = np.argsort(nodes, kind="stable")
+        return Sample(self.rows[order], self.weights[order], self.nodes - int(nodes[: self.nodes].sum()))
 
 
 def draw_sample(accounts: Accounts, seed: int) -> Sample:

@@ -23,11 +23,11 @@ class SvmSettings(NamedTuple):
 GRID = [SvmSettings(*values) for values in product((1.0, 2.2), (6.0, 2.0), (None, "balanced"))]
 
 
-def search_svm(ranks: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> tuple[Svm, list[Svm]]:
+def search_svm(ranks: np.ndarray, labels: np.ndarray, folds: np.ndarray, grid: list[SvmSettings]) -> tuple[Svm, list[Svm]]:
     """The SVM with the best cross-validated average precision, and its twins that each left out a fold."""
 
     def try_grid(fold: int) -> list[Svm]:
-        return fit_svms(ranks[folds != fold], labels[folds != fold], GRID)
+        return fit_svms(ranks[folds != fold], labels[folds != fold], grid)
 
     def precision(candidates: list[Svm]) -> float:
         return average_precision(labels, out_of_fold_margins(candidates, ranks, folds))
@@ -35,7 +35,7 @@ def search_svm(ranks: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> tupl
     by_fold = map_on_threads(try_grid, range(folds.max() + 1))
     by_settings = [list(candidates) for candidates in zip(*by_fold, strict=True)]
     best = int(np.argmax([precision(candidates) for candidates in by_settings]))
-    return fit_svms(ranks, labels, [GRID[best]])[0], by_settings[best]
+    return fit_svms(ranks, labels, [grid[best]])[0], by_settings[best]
 
 
 def out_of_fold_margins(svms: list[Svm], ranks: np.ndarray, folds: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def train_model(
 
     `folds` replaces the random split, in which fold 0 is the test set.
     """
-    accounts = Accounts.from_table(table, features)
+    accounts = Accounts.from_table(table, features, labels_are_derived)
     accounts.require_enough()
     folds = accounts.deal(TEST_FOLDS, seed) if folds is None else folds
     one_split = accounts.count_bots() >= BOTS_FOR_ONE_SPLIT
