@@ -15,6 +15,7 @@ _MODULES = {
     "fetch": "gtx.api.fetching",
     "follow": "gtx.api.fetching",
     "import_files": "gtx.api.importing",
+    "label": "gtx.api.labelling",
     "query": "gtx.api.querying",
 }
 

@@ -31,6 +31,8 @@ from gtx.simulation.transactions import Details
 
 _WETH = bytes.fromhex(CHAINS[MAINNET].wrapped_native[2:])
 _TRANSFER = bytes.fromhex("ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef")
+_DEPOSIT = bytes.fromhex("e1fffcc4923d04b559f4d29a8bfc6cda04eb5b0d3c460751c2402c5c5cc9109c")
+_WITHDRAWAL = bytes.fromhex("7fcf532c15f0a6db0bd6d0e038bea71d30d808c7d98cb3bf7268a95bf5081b65")
 _SWAP_TOPICS = {
     "uniswap_v2": bytes.fromhex("d78ad95fa46c994b6551d0da85fc275fe613ce37657fb8d5e3d130840159d822"),
     "uniswap_v3": bytes.fromhex("c42079f94a6350d7e6235f29174924f928cc2ac818eb64fed8004e115fbcca67"),
@@ -61,7 +63,7 @@ class Market:
     def __init__(self, population: Population, reserves: Reserves) -> None:
         self.population, self.reserves = population, reserves
         self._addresses: list[bytes] = population.addresses.tolist()
-        self._emitted: list[tuple[bytes, bytes, bytes, bytes, bytes]] = []
+        self._emitted: list[tuple[bytes, bytes, bytes, bytes | None, bytes]] = []
         self._bought: dict[int, int] = {}  # by the latest front, in each pool
 
     def logs(self, schedule: Schedule, details: Details, position: Array) -> pa.Table:
@@ -93,7 +95,8 @@ class Market:
         if kind is TOKEN_TRANSFER:
             self._transfer(contract, sender, self._addresses[size % self.population.accounts], size)
         elif kind is SELL:
-            self._swap(pool, _TOKEN, size * tokens // ether, sender, contract)
+            proceeds = self._swap(pool, _TOKEN, size * tokens // ether, sender, contract)
+            self._emitted.append((_WETH, _WITHDRAWAL, _topic(contract), None, _words(proceeds)))
         elif kind is ARBITRAGE:
             self._arbitrage(pool, contract)
         elif kind is QUOTE:  # half way back to the opening price
@@ -111,6 +114,7 @@ class Market:
             for target, bought in self._bought.items():
                 self._swap(target, _TOKEN, bought * round(100 * sells) // 100, contract, contract)
         else:
+            self._emitted.append((_WETH, _DEPOSIT, _topic(contract), None, _words(size)))
             self._swap(pool, _ETHER, size, contract, sender)
 
     def _arbitrage(self, pool: int, trader: bytes) -> None:

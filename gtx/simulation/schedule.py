@@ -7,6 +7,7 @@ import numpy as np
 
 from gtx.simulation.population import Array, Population
 from gtx.simulation.scenario import (
+    ARBITRAGE,
     BACK,
     BAIT,
     CROWD,
@@ -68,6 +69,7 @@ class _Planner:
             yield _batch(block, place, kind, self._senders(TRADER, block) if kind is BAIT else sender, pool)
             if not habit.together:
                 place = self._places(count, early=habit.early)
+            if not habit.together or kind is ARBITRAGE:
                 pool = self.population.pools.draw(self.rng, count)
 
     def attacks(self) -> Iterator[Schedule]:

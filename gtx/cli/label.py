@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gtx.cli.options import JsonOption, SchedulerOption, new_app
+
+if TYPE_CHECKING:
+    from gtx.api.labelling import LabelSummary
+
+app = new_app()
+
+
+@app.command(epilog="Example: gtx label")
+def label(
+    context: typer.Context,
+    add: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own labels, as address,label. They win over derived ones."),
+    ] = None,
+    forget_added: Annotated[
+        bool, typer.Option("--forget-added", help="Remove the labels that you added before.")
+    ] = False,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the sandwich attacks in the stored blocks, and label accounts by them."""
+    from gtx.api import labelling
+    from gtx.cli.output import print_json
+
+    summary = labelling.label(add=add, forget_added=forget_added, scheduler=scheduler, store=context.obj)
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary)
+
+
+def print_summary(summary: LabelSummary) -> None:
+    from gtx.cli.text_table import render
+    from gtx.etl.progress import count
+
+    if summary.blocks:
+        blocks = count(len(summary.blocks), "simulated block" if summary.simulated else "block")
+        print(
+            f"{count(summary.attacks, 'attack')} ({count(summary.sandwiches, 'sandwich', 'sandwiches')}) on "
+            f"{count(summary.victims, 'victim')} in {blocks}, {len(summary.new_blocks):,} newly labelled."
+        )
+        print(
+            f"{count(summary.attackers, 'attacking sender')} of {count(summary.bots, 'bot')}; "
+            f"{count(summary.doubtful, 'doubtful sender')} left unlabelled."
+        )
+    if summary.user_labels or not summary.blocks:
+        print(f"The store holds {count(summary.user_labels, 'label')} of your own.")
+    if bots := summary.leading_bots:
+        print("\n" + render([field.name for field in fields(bots[0])], [*map(astuple, bots)]), end="")

@@ -1,0 +1,13 @@
+-- One row per round trip in one pool that is not a sandwich. Its senders get no label from these blocks,
+-- unless they also attack.
+--   reason: What it lacks: no victim, no keeper, no profit or unlike legs
+SELECT
+    block_number,
+    to_hex_text(pool) AS pool,
+    front_index,
+    back_index,
+    to_hex_text(front_sender) AS front_sender,
+    to_hex_text(back_sender) AS back_sender,
+    verdict AS reason
+FROM all_verdicts
+WHERE verdict != 'sandwich'
