@@ -3,13 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.files.table import LINE, Table, parse_table, read_table
-from gtx.etl.files.text import read_text
+from gtx.etl.files.table import LINE, Table, table_or_text
 
 MOST_ADDRESSES = 10_000_000
 
@@ -24,13 +22,13 @@ ADDRESS_SPELLINGS = {
 
 ADDRESS = "0x[0-9a-f]{40}"
 _ENS_NAME = r"^([^\s.,;/\\]+\.)+eth$"
-_TYPED_TABLES = (".parquet", ".json", ".jsonl", ".ndjson")
 
 
 def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str]:
     """Lowercase addresses, each once, in the order given. A string is a file or a comma-separated list."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
-        table = _read_file(Path(given))
+        found = table_or_text(given, ADDRESS_SPELLINGS)
+        table = found if isinstance(found, Table) else _parse_list(str(given), found)
     else:
         items = re.findall(r"[^\s,;]+", given) if isinstance(given, str) else [str(item) for item in given]
         rows = pl.DataFrame({"address": items}, {"address": pl.String}).with_row_index(LINE, offset=1)
@@ -69,13 +67,6 @@ def _names_a_file(text: str) -> bool:
     """Also a file that is missing, so that a mistyped path is reported as one."""
     looks_like_path = re.fullmatch(r"[^,]*(/[^,]*|\.(?!eth$)[a-z]+)", text.strip(), re.IGNORECASE)
     return bool(looks_like_path) or os.path.isfile(text)  # noqa: PTH113 (Path raises on long lists)
-
-
-def _read_file(path: Path) -> Table:
-    if path.suffix.lower() in _TYPED_TABLES:
-        return read_table(path, ADDRESS_SPELLINGS)
-    text = read_text(path)
-    return parse_table(str(path), text, ADDRESS_SPELLINGS) or _parse_list(str(path), text)
 
 
 def _parse_list(source: str, text: str) -> Table:

@@ -15,11 +15,10 @@ import pyarrow.parquet as pq
 
 from gtx.etl.errors import InputError
 from gtx.etl.files.table import LINE, Table, column_names, find_header, from_frame, parse_rows, plain_name
-from gtx.etl.files.text import read_text, text_pieces
+from gtx.etl.files.text import is_parquet, read_text, refuse_deep_json, starts_as_json, text_pieces
 
 _PARQUET_ROWS = 65_536
 _HEADER_WORDS = ("hash", "block_number", "blocknumber", "block_hash", "transaction_hash", "txhash")
-_DEEPEST_WRAPPING = 8
 
 Record = dict[str, Any]
 
@@ -27,11 +26,6 @@ Record = dict[str, Any]
 class Batch(NamedTuple):
     table: Table
     page: int = 0  # a JSON file can hold several replies, each with a row cap of its own
-
-
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
 
 
 def read_batches(path: Path) -> Iterator[Batch]:
@@ -42,7 +36,7 @@ def read_batches(path: Path) -> Iterator[Batch]:
     pieces = text_pieces(path)
     if not (first := next(pieces, "")) or first.isspace():
         return
-    if not re.match(r"\s*(\{|\[\s*[\[{\]])", first):
+    if not starts_as_json(first):
         yield from _csv(str(path), first, pieces)
     elif _has_a_record_a_line(first):
         yield from _json_lines(str(path), chain([first], pieces))
@@ -79,12 +73,13 @@ def _has_a_record_a_line(text: str) -> bool:
 def _json_lines(source: str, pieces: Iterator[str]) -> Iterator[Batch]:
     decode, first_line = msgspec.json.Decoder(Record, float_hook=str).decode, 1
     for text in pieces:
+        refuse_deep_json(source, text)
         records = []
         for number, line in enumerate(text.split("\n"), start=first_line):
             try:
                 if line and not line.isspace():
                     records.append(decode(line) | {LINE: number})
-            except (msgspec.DecodeError, RecursionError) as error:
+            except msgspec.DecodeError as error:
                 raise InputError(f"{source}, line {number}: {error}. Export the file again.") from None
         yield from map(Batch, _tables(source, records, "line"))
         first_line = number
@@ -92,13 +87,14 @@ def _json_lines(source: str, pieces: Iterator[str]) -> Iterator[Batch]:
 
 def _json_documents(source: str, text: str) -> Iterator[Batch]:
     """One reply or list, or several that were appended to one file."""
+    refuse_deep_json(source, text)
     decoder, pages, position, rows_before = json.JSONDecoder(parse_float=str), [], 0, 0
     while start := re.compile(r"\S").search(text, position):
         try:
             document, position = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise InputError(f"{source} is not whole JSON ({error}). Save it again.") from None
-        pages += _record_lists(source, document, _DEEPEST_WRAPPING)
+        pages += _record_lists(source, document)
     if not pages:
         yield Batch(Table(source, pl.DataFrame({LINE: []})))
     for page, records in enumerate(pages):
@@ -107,7 +103,7 @@ def _json_documents(source: str, text: str) -> Iterator[Batch]:
         rows_before += len(records)
 
 
-def _record_lists(source: str, value: object, depth: int) -> Iterator[list[Record]]:
+def _record_lists(source: str, value: object) -> Iterator[list[Record]]:
     """The lists of rows in a value, under whatever keys a client has wrapped them."""
     if isinstance(value, list) and all(_is_row(item) for item in value):
         yield value
@@ -116,9 +112,9 @@ def _record_lists(source: str, value: object, depth: int) -> Iterator[list[Recor
     elif isinstance(value, dict) and value.get("status") == "0" and value.get("result") != []:
         said = str(value.get("result") or value.get("message"))[:200]
         raise InputError(f"{source} holds an error in place of rows: {said!r}. Save that reply again.")
-    elif isinstance(value, dict | list) and depth:
+    elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _record_lists(source, inner, depth - 1)
+            yield from _record_lists(source, inner)
 
 
 def _is_row(value: object) -> bool:
@@ -143,4 +139,4 @@ def _tables(source: str, records: list[Record], unit: str) -> Iterator[Table]:
 def _as_text(value: object) -> str | None:
     if isinstance(value, list):
         return ",".join(map(str, value)) or None
-    return None if value is None or value == "" else str(value)
+    return None if value is None else str(value).strip() or None

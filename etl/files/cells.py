@@ -11,7 +11,7 @@ Convert = Callable[[Table, str], pl.Series]
 
 _NOTHING = ["", "null", "NULL", "None", "nan", "NaN", "NA"]
 _SPREADSHEET_DIGITS = 15
-_ROUNDED = "Import the file as it was exported, not as a spreadsheet or a float column saved it"
+_REMEDY = "Import the file as it was exported, not as a spreadsheet or a float column saved it"
 _FLAGS = {"1": True, "true": True, "1.0": True, "0": False, "false": False, "0.0": False}
 
 
@@ -24,7 +24,11 @@ def position(table: Table, column: str) -> pl.Series:
 
 
 def seconds(table: Table, column: str) -> pl.Series:
-    return (_whole_numbers(table, column, 2**33).cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
+    numbers = count(table, column)
+    _refuse(
+        table, column, numbers >= 10**10, "is no time in seconds since 1970. Convert the column to seconds"
+    )
+    return numbers
 
 
 def wei(table: Table, column: str) -> pl.Series:
@@ -49,7 +53,7 @@ def byte_strings(table: Table, column: str, width: int | None = None) -> pl.Seri
         cells = _text(table, column)
         decoded = cells.str.slice(2).str.decode("hex", strict=False)
         is_hex = decoded.is_not_null() & cells.str.head(2).is_in(["0x", "0X"])
-        _refuse(table, column, cells.is_not_null() & ~is_hex, f"is not hexadecimal bytes. {_ROUNDED}")
+        _refuse(table, column, cells.is_not_null() & ~is_hex, f"is not hexadecimal bytes. {_REMEDY}")
     if width:
         _refuse(table, column, decoded.bin.size() != width, f"is not {width} bytes long")
     return decoded
@@ -70,14 +74,14 @@ def _whole_numbers(table: Table, column: str, limit: int) -> pl.Series:
         if numbers.null_count() > cells.null_count():
             numbers = _respelled(table, column, cells.cast(pl.String))
     fits = numbers.is_between(0, pl.lit(limit - 1, pl.Int128)).fill_null(False)
-    _refuse(table, column, cells.is_not_null() & ~fits, "is not a whole number in that column's range")
+    _refuse(table, column, cells.is_not_null() & ~fits, f"is not a plain whole number. {_REMEDY}")
     return numbers
 
 
 def _respelled(table: Table, column: str, text: pl.Series) -> pl.Series:
     """Accept 21,000 and 21000.0, which lose nothing."""
     is_float = text.str.contains(rf"^[\d.,]+[eE][-+]?\d+$|^\d{{{_SPREADSHEET_DIGITS + 1},}}[.,]0+$")
-    _refuse(table, column, is_float, f"has been rounded. {_ROUNDED}")
+    _refuse(table, column, is_float, f"has been rounded. {_REMEDY}")
     text = text.str.replace(r"[.,]00?$", "")
     is_grouped = text.str.contains(r"^\d{1,3}((,\d{3})+|(\.\d{3}){2,}|(['\s]\d{3})+)$").fill_null(False)
     return text.str.replace_all(r"\D", "").zip_with(is_grouped, text).cast(pl.Int128, strict=False)
@@ -90,7 +94,7 @@ def _refuse_cut_digits(table: Table, column: str) -> None:
     digits = long.str.strip_chars("0").str.len_bytes()
     if digits.max() == _SPREADSHEET_DIGITS and (digits == _SPREADSHEET_DIGITS).sum() >= 10:
         is_cut = cells.str.replace_all(r"\D", "").is_in(long.filter(digits == _SPREADSHEET_DIGITS).to_list())
-        _refuse(table, column, is_cut, f"has been rounded to 15 digits, like all the others. {_ROUNDED}")
+        _refuse(table, column, is_cut, f"has been rounded to 15 digits, like all the others. {_REMEDY}")
 
 
 def _text(table: Table, column: str) -> pl.Series:

@@ -2,20 +2,27 @@
 
 import polars as pl
 
-from gtx.etl.errors import InputError
+from gtx.etl.errors import InputError, name_some
 from gtx.etl.files.addresses import ADDRESS_SPELLINGS, address_column
 from gtx.etl.files.labels import LABEL_SPELLINGS, labels_in
 from gtx.etl.files.numbers import number_columns
 from gtx.etl.files.table import LINE, FileLike, Table, read_table
+from gtx.etl.progress import say
 
-# Columns that gtx's own exports put beside the features. None of them may reach a model as one.
-_NOT_FEATURES = {"address", "label", "bot_id", "source", "as_of", "as_of_block", "first_block", "last_block"}
+# What gtx's own exports and pandas put beside the features. Any of it could give a model the label.
+_NOT_FEATURES = {
+    *("address", "bot_id", "source", "as_of", "as_of_block", "first_block", "last_block"),
+    *("label", *LABEL_SPELLINGS["label"], "known_label", "index", "unnamed_0"),
+}
 
 
 def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """The features (`address` and floats, a row per account), and the labels where the table has them."""
     table = read_table(source, ADDRESS_SPELLINGS | LABEL_SPELLINGS)
     names = [name for name in table.columns if name not in _NOT_FEATURES]
+    if notes := [name for name in names if _holds_only_words(table.rows[name])]:
+        say(f"Not features, as they hold no numbers: {name_some(notes)}.")
+        names = [name for name in names if name not in notes]
     if not names or not table.rows.height:
         raise InputError(f"{table.source} holds no features. It needs rows of an address and numbers.")
     rows = number_columns(table, names).with_columns(address_column(table), table.rows[LINE])
@@ -27,3 +34,8 @@ def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, p
             "already has a row with other values. Keep one row for each account",
         )
     return rows.select("address", *names), labels_in(table) if "label" in table.columns else None
+
+
+def _holds_only_words(column: pl.Series) -> bool:
+    has_text = column.dtype == pl.String and column.null_count() < len(column)
+    return has_text and not column.str.contains(r"^[-+\u2212.,]*\d[^a-df-zA-DF-Z]*$").any()

@@ -22,7 +22,7 @@ def read_labels(source: FileLike | pl.DataFrame) -> pl.DataFrame:
 def labels_in(table: Table) -> pl.DataFrame:
     if not table.rows.height:
         raise InputError(f"{table.source} has no rows under its header. Add lines of address,label.")
-    word = table.text("label").str.to_lowercase().str.replace(r"[.,]0+$", "")
+    word = table.text("label").str.to_lowercase().str.replace(r"([.,]0+)?(e[+]00?)?$", "")
     label = word.replace_strict(_MEANINGS, default=None, return_dtype=pl.Int8)
     table.refuse(label.is_null(), "label", "is not a label. Use 1/0, true/false or attacker/normal")
     bot_id = table.text("bot_id") if "bot_id" in table.columns else pl.lit(None, pl.String)

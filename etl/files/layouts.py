@@ -85,14 +85,14 @@ LAYOUTS: dict[str, dict[str, Column]] = {
     | {
         "transaction_index": _filled(position),
         "log_index": _filled(position),
-        "address": _filled(address, "contract_address"),
+        "address": _filled(address),
         **{f"topic{number}": _present(hash32) for number in range(4)},
         "data": _present(byte_strings),
     },
     # Named as the fields of `TxlistRow`. Only a genesis allocation lacks a sender or nonce.
     "txlist": {
         "block_number": _filled(count, "blocknumber"),
-        "time_stamp": _filled(count, "timestamp"),
+        "time_stamp": _filled(seconds, "timestamp"),
         "transaction_index": _filled(position, "transactionindex"),
         "hash": _filled(hash32),
         "nonce": _present(count),

@@ -17,7 +17,8 @@ def number_columns(table: Table, columns: Sequence[str]) -> pl.DataFrame:
     """The columns as finite floats. One spelling holds for the whole table."""
     is_text = [name for name in columns if table.rows.schema[name] == pl.String]
     numbers = table.rows.select(pl.col(name).cast(pl.Float64, strict=False) for name in columns)
-    if any(numbers[name].null_count() > table.rows[name].null_count() for name in is_text):
+    is_plain = all(numbers[name].null_count() == table.rows[name].null_count() for name in is_text)
+    if is_text and (not is_plain or table.separator == ";"):
         numbers = numbers.with_columns(table.rows.select(_respelled(table, is_text)))
     for name in columns:
         table.refuse(
@@ -38,9 +39,11 @@ def _respelled(table: Table, columns: Sequence[str]) -> list[pl.Expr]:
     has_point = somewhere_only(_DECIMAL_POINT, _DECIMAL_COMMA)
     has_comma = somewhere_only(_DECIMAL_COMMA, _DECIMAL_POINT)
     if has_point == has_comma:
+        # Semicolons are the sign of a locale in which 1.234 is a whole number.
+        doubtful = "[.,]" if table.separator == ";" else ","
         for name, cell in cells.items():
             table.refuse(
-                cell.str.contains(_EITHER) & cell.str.contains(","),
+                cell.str.contains(_EITHER) & cell.str.contains(doubtful),
                 name,
                 f"in column `{name}` is ambiguous. Save numbers with a decimal point and no grouping",
             )

@@ -12,7 +12,7 @@ import polars as pl
 
 from gtx.etl.errors import InputError
 from gtx.etl.files.text import FileLike as FileLike
-from gtx.etl.files.text import existing_file
+from gtx.etl.files.text import existing_file, is_parquet, refuse_deep_json, starts_as_json
 from gtx.etl.files.text import read_text as read_text
 
 MOST_TITLE_LINES = 50
@@ -32,6 +32,7 @@ class Table:
     source: str
     rows: pl.DataFrame
     unit: str = "line"
+    separator: str = ","
 
     @property
     def columns(self) -> list[str]:
@@ -44,6 +45,8 @@ class Table:
                 f"{self.source} has no `{column}` column, only: {', '.join(self.columns)}. "
                 "Name it in the header row."
             )
+        if self.rows.schema[column].is_nested():
+            raise InputError(f"{self.source} has lists or objects under `{column}`. Give one value a row.")
         if self.rows.schema[column] == pl.Binary:
             return as_hex(column)
         return pl.col(column).cast(pl.String).str.strip_chars()
@@ -84,36 +87,27 @@ def read_table(source: FileLike | pl.DataFrame, spellings: Spellings) -> Table:
     """
     if isinstance(source, pl.DataFrame):
         return from_frame("the table", source, spellings)
-    if (frame := read_typed(source)) is not None:
-        return from_frame(str(source), frame, spellings)
-    if table := parse_table(str(source), read_text(source), spellings):
+    if isinstance(table := table_or_text(source, spellings), Table):
         return table
     wanted = ",".join(spellings)
     raise InputError(f"{source} has no `{next(iter(spellings))}` column. Add a header row such as: {wanted}")
 
 
-def read_typed(path: FileLike) -> pl.DataFrame | None:
-    """A Parquet or JSON file's rows, or None for any other kind of file."""
-    path = existing_file(path)
+def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
+    """A file's table, or its text where that has no header."""
+    path, source = existing_file(path), str(path)
     try:
-        with path.open("rb") as file:
-            match path.suffix.lower():
-                case ".parquet":
-                    return pl.read_parquet(file)
-                case ".json":
-                    return pl.read_json(file, infer_schema_length=None)
-                case ".jsonl" | ".ndjson":
-                    return pl.read_ndjson(file, infer_schema_length=None)
+        if is_parquet(path):
+            return from_frame(source, pl.read_parquet(path, glob=False), spellings)
+        if starts_as_json(text := read_text(path)):
+            refuse_deep_json(source, text)
+            read = pl.read_ndjson if re.match(r"\s*\{.*\}\s*\{", text) else pl.read_json
+            return from_frame(source, read(text.encode(), infer_schema_length=None), spellings)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"Cannot read {path}: {str(error).splitlines()[0]}. Save it again.") from None
-    return None
-
-
-def parse_table(source: str, text: str, spellings: Spellings) -> Table | None:
-    """The table in a CSV's text, or None where no header is found."""
+        raise InputError(f"Cannot read {source}: {str(error).splitlines()[0]}. Save it again.") from None
     key, others = next(iter(spellings.items()))
     if not (header := find_header(text, {key, *others})):
-        return None
+        return text
     names = column_names(source, header.cells, spellings)
     return parse_rows(source, header.below(text), header.separator, names, header.line + 1)
 
@@ -162,7 +156,7 @@ def parse_rows(source: str, text: str, separator: str, names: list[str], first_l
         (pl.int_range(pl.len()) + first_line + line_breaks.cum_sum() - line_breaks).alias(LINE),
     )
     first_cell = pl.coalesce(positions)
-    cells = cells.filter(first_cell.is_not_null() & ~first_cell.str.contains(r"^#(\s|$|0x|[a-z])"))
+    cells = cells.filter(first_cell.is_not_null() & ~first_cell.str.contains(r"^(#(\s|$|0x|[a-z])|```)"))
     spare = cells.select(LINE, spare=pl.coalesce(positions[len(names) :]))
     Table(source, spare).refuse(
         pl.col("spare").is_not_null() & (len(names) > 1),
@@ -170,7 +164,7 @@ def parse_rows(source: str, text: str, separator: str, names: list[str], first_l
         f"lies beyond the header's {len(names)} columns. Quote cells that hold {separator!r}",
     )
     named = {name: pl.col(str(position)) for position, name in enumerate(names) if name}
-    return Table(source, cells.select(LINE, **named))
+    return Table(source, cells.select(LINE, **named), separator=separator)
 
 
 def from_frame(source: str, frame: pl.DataFrame, spellings: Spellings, first_row: int = 1) -> Table:

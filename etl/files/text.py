@@ -2,9 +2,11 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 
@@ -14,8 +16,11 @@ from gtx.etl.errors import InputError
 
 LARGEST_TEXT = 1 << 30
 PIECE_CHARACTERS = 16 << 20
+DEEPEST_JSON = 64
+_LONGEST_LINE = 32 << 20
 _SAMPLE_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # what gtx reads is ASCII, so one code page serves for all
 
 FileLike = str | PathLike[str]
 
@@ -27,6 +32,18 @@ def existing_file(path: FileLike) -> Path:
     return path
 
 
+def is_parquet(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def starts_as_json(text: str) -> bool:
+    """As an object, or a list of them."""
+    return bool(re.match(r"\s*(\{|\[\s*[\[{\]])", text))
+
+
 def read_text(path: FileLike) -> str:
     with _open(existing_file(path)) as file:
         text = file.read(LARGEST_TEXT + 1)
@@ -36,10 +53,17 @@ def read_text(path: FileLike) -> str:
 
 
 def text_pieces(path: Path) -> Iterator[str]:
-    """Runs of whole lines. Only a line longer than a piece is cut."""
+    """Runs of whole lines. Only a line longer than any transaction, such as a whole JSON list, is cut."""
     with _open(path) as file:
         while piece := file.read(PIECE_CHARACTERS):
-            yield (piece + file.readline(PIECE_CHARACTERS)).removeprefix("\ufeff")
+            yield (piece + file.readline(_LONGEST_LINE)).removeprefix("\ufeff")
+
+
+def refuse_deep_json(source: str, text: str) -> None:
+    """Parsers recurse, and would overflow the stack."""
+    brackets = text.encode().translate(None, _NO_BRACKETS)
+    if any(depth > DEEPEST_JSON for depth in accumulate(1 if each in b"[{" else -1 for each in brackets)):
+        raise InputError(f"{source} nests JSON over {DEEPEST_JSON} levels deep. Save it as a list of rows.")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import polars as pl
+from eth_hash.auto import keccak
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET
@@ -54,7 +55,9 @@ def whole_blocks(spool: Spool, blocks: BlockSet, chain_id: int) -> WholeBlocks:
         NO_RECEIPTS: block_set(headers.filter(~pl.col("has_receipts"))["block_number"]),
         TOO_FEW: block_set(headers.filter("has_receipts", ~has_all)["block_number"]),
     }
-    headers = headers.filter("has_receipts", has_all).with_columns(transaction_count="rows")
+    headers = headers.filter("has_receipts", has_all).with_columns(
+        transaction_count="rows", block_time=pl.from_epoch("block_time")
+    )
     times = headers.select("block_number", "block_time")
     transactions = transactions.join(times, "block_number", maintain_order="left")
     logs = read["logs"].filter(in_blocks(block_set(headers["block_number"])))
@@ -105,10 +108,8 @@ def _completed(transactions: pl.DataFrame) -> pl.DataFrame:
         pl.col("to_address").is_null(), pl.col("contract_address").is_null(), pl.col("nonce").is_not_null()
     )
     if unnamed.height:  # cryo does not say which contract a transaction creates
-        from web3.utils import get_create_address
-
         addresses = {
-            index: bytes.fromhex(get_create_address(sender.hex(), nonce)[2:])
+            index: created_address(sender, nonce)
             for index, sender, nonce in unnamed.select("index", "from_address", "nonce").rows()
         }
         row = pl.int_range(pl.len())
@@ -118,3 +119,10 @@ def _completed(transactions: pl.DataFrame) -> pl.DataFrame:
         input=calldata,
         method_id=pl.when(calldata.bin.size() >= 4).then(calldata.bin.head(4)),
     )
+
+
+def created_address(sender: bytes, nonce: int) -> bytes:
+    """The end of the hash of the RLP list [sender, nonce]. Importing web3 for it would take a second."""
+    digits = nonce.to_bytes((nonce.bit_length() + 7) // 8)
+    items = b"\x94" + sender + (digits if 0 < nonce < 0x80 else bytes([0x80 + len(digits)]) + digits)
+    return keccak(bytes([0xC0 + len(items)]) + items)[-20:]

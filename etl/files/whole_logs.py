@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
+from eth_hash.auto import keccak
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.files.batches import is_parquet
 from gtx.etl.files.spool import block_set, in_blocks
+from gtx.etl.files.text import is_parquet
 
 PLAIN_TRANSFER_GAS = 21_000
 _BLOOM_BYTES = 256
@@ -66,8 +67,6 @@ def blocks_with_all_logs(
 
 def _bloom(logs: pl.DataFrame | None) -> bytes:
     """Each address and topic sets three of 2,048 bits (Yellow Paper, section 4.3.1)."""
-    from eth_hash.auto import keccak
-
     bits = 0
     if logs is not None:
         for item in pl.concat(logs.select("address", "^topic.$").get_columns()).drop_nulls().unique():
