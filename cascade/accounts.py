@@ -31,7 +31,9 @@ class Accounts:
     labels_are_derived: bool = False  # then a normal label means only that the sandwich rule saw nothing
 
     @classmethod
-    def from_table(cls, table: pl.DataFrame, features: list[str], labels_are_derived: bool = False) -> Accounts:
+    def from_table(
+        cls, table: pl.DataFrame, features: list[str], labels_are_derived: bool = False
+    ) -> Accounts:
         """Take rows of `address`, `label`, the features and, where known, `bot_id`."""
         bot = pl.col("address")
         if "bot_id" in table.columns:

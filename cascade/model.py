@@ -10,15 +10,9 @@ import polars as pl
 
 from gtx.cascade.accounts import feature_matrix
 from gtx.cascade.classifier import Classifier
+from gtx.cascade.origin import Origin
 from gtx.cascade.packing import pack, unpack
 from gtx.etl.errors import InputError, name_some
-
-
-class Origin(msgspec.Struct, frozen=True):
-    """The snapshot that a model was trained on."""
-
-    snapshot: str
-    span: int  # in blocks
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -36,13 +30,7 @@ class Model(msgspec.Struct, frozen=True):
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
         """Rows of `address` and features -> rows of `address, probability, is_attacker`."""
-        if missing := [name for name in self.features if name not in table.columns]:
-            raise InputError(f"The model needs features that the table lacks: {name_some(missing)}.")
-        probabilities = self.classifier.probabilities(feature_matrix(table, self.features))
-        verdicts = probabilities >= self.classifier.threshold
-        return pl.DataFrame(
-            {"address": table["address"], "probability": probabilities, "is_attacker": verdicts}
-        )
+        return score_table(self.classifier, self.features, table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         pack(self, Path(path))
@@ -50,3 +38,16 @@ class Model(msgspec.Struct, frozen=True):
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     return unpack(Path(path), Model, "Give a file that `gtx cascade train` wrote, or train again.")
+
+
+def score_table(classifier: Classifier, features: list[str], table: pl.DataFrame) -> pl.DataFrame:
+    """An account with no transaction is unknown, not innocent: both its answers are null."""
+    if missing := [name for name in features if name not in table.columns]:
+        raise InputError(f"The model needs features that the table lacks: {name_some(missing)}.")
+    probabilities = classifier.probabilities(feature_matrix(table, features))
+    probability = pl.when(has_history(table)).then(pl.Series(probabilities))
+    return table.select("address", probability=probability, is_attacker=probability >= classifier.threshold)
+
+
+def has_history(table: pl.DataFrame) -> pl.Expr:
+    return pl.col("tx_count") != 0 if "tx_count" in table.columns else pl.lit(True)

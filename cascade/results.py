@@ -33,6 +33,7 @@ class StageResult:
 class Evaluation(msgspec.Struct, frozen=True):
     protocol: str
     labels_are_derived: bool
+    simulated: bool
     notes: list[str]
     repeats: pl.DataFrame  # repeat, model, the fields of `Metrics`, seconds
 

@@ -23,7 +23,9 @@ class SvmSettings(NamedTuple):
 GRID = [SvmSettings(*values) for values in product((1.0, 2.2), (6.0, 2.0), (None, "balanced"))]
 
 
-def search_svm(ranks: np.ndarray, labels: np.ndarray, folds: np.ndarray, grid: list[SvmSettings]) -> tuple[Svm, list[Svm]]:
+def search_svm(
+    ranks: np.ndarray, labels: np.ndarray, folds: np.ndarray, grid: list[SvmSettings]
+) -> tuple[Svm, list[Svm]]:
     """The SVM with the best cross-validated average precision, and its twins that each left out a fold."""
 
     def try_grid(fold: int) -> list[Svm]:

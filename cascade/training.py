@@ -8,7 +8,8 @@ import polars as pl
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.classifier import Classifier
 from gtx.cascade.fitting import FirstStage, add_second_stage, fit_first_stage
-from gtx.cascade.model import Model, Origin
+from gtx.cascade.model import Model
+from gtx.cascade.origin import Origin
 from gtx.etl.progress import progress
 
 TEST_FOLDS = 5
@@ -18,21 +19,15 @@ _QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
 def train_model(
-    table: pl.DataFrame,
+    addresses: pl.Series,
+    accounts: Accounts,
     features: list[str],
-    *,
+    origin: Origin | None = None,
     seed: int = 0,
     precision: float | None = None,
-    origin: Origin | None = None,
-    labels_are_derived: bool = False,
     folds: np.ndarray | None = None,
 ) -> Model:
-    """`table` has a row for each account: `address`, `label`, the features and perhaps `bot_id`.
-
-    `folds` replaces the random split, in which fold 0 is the test set.
-    """
-    accounts = Accounts.from_table(table, features, labels_are_derived)
-    accounts.require_enough()
+    """`folds` replaces the random split into fifths, of which the first is the test set."""
     folds = accounts.deal(TEST_FOLDS, seed) if folds is None else folds
     one_split = accounts.count_bots() >= BOTS_FOR_ONE_SPLIT
     used = folds != 0 if one_split else np.ones(len(accounts), bool)
@@ -49,7 +44,9 @@ def train_model(
         classifier.calibration.require(precision)
         tested = [classifier] if one_split else [fit(folds != fold)[1] for fold in range(TEST_FOLDS)]
 
-    known = table.select("address", pl.col("label").cast(pl.Int8), bot=accounts.bots, fold=folds)
+    known = pl.DataFrame(
+        {"address": addresses, "label": accounts.labels.astype(np.int8), "bot": accounts.bots, "fold": folds}
+    )
     answers = [
         known.filter(fold=fold).hstack(_answers(fitted, accounts.features[folds == fold]))
         for fold, fitted in enumerate(tested)
@@ -59,7 +56,7 @@ def train_model(
         classifier,
         features,
         origin,
-        labels_are_derived,
+        accounts.labels_are_derived,
         seed,
         accounts=known.select("address", known_label="label", used_in_training=used),
         held_out=pl.concat(answers),

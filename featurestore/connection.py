@@ -37,6 +37,7 @@ SUPPLIED = {
     "stored_addresses": "gtx.featurestore.feature_views:stored_addresses",
     "paper_features": "gtx.featurestore.feature_views:paper_features",
     "features": "gtx.featurestore.feature_views:features",
+    "stored_scores": "gtx.featurestore.scores:stored_scores",
 }
 
 PUBLIC_VIEWS = (

@@ -4,6 +4,12 @@ from importlib import import_module
 
 _MODULES = {
     "GtxError": "gtx.etl.errors",
+    "Cascade": "gtx.cascade.estimator",
+    "evaluate": "gtx.api.evaluating",
+    "explain": "gtx.api.explaining",
+    "load_model": "gtx.cascade.model",
+    "score": "gtx.api.scoring",
+    "train": "gtx.api.training",
     "build_features": "gtx.api.features",
     "correlate_features": "gtx.api.features",
     "export_features": "gtx.api.features",
@@ -17,6 +23,7 @@ _MODULES = {
     "import_files": "gtx.api.importing",
     "label": "gtx.api.labelling",
     "query": "gtx.api.querying",
+    "verify": "gtx.api.verifying",
 }
 
 

@@ -1,0 +1,38 @@
+"""The newest scoring, which the `scores` view shows."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gtx.etl.disk import replacing
+from gtx.featurestore import scans
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from gtx.etl.blockset import BlockSet
+    from gtx.etl.store import Reading, Store
+
+_COLUMNS = {
+    "address": "VARCHAR",
+    "probability": "DOUBLE",
+    "is_attacker": "BOOLEAN",
+    "known_label": "TINYINT",
+    "used_in_training": "BOOLEAN",
+    "verdict": "VARCHAR",
+}
+
+
+def scores_path(store: Store) -> Path:
+    return store.root / "scores" / "scores.parquet"
+
+
+def save_scores(store: Store, scores: pl.DataFrame) -> None:
+    with replacing(scores_path(store)) as temporary:
+        scores.select(*_COLUMNS).write_parquet(temporary, compression="snappy")
+
+
+def stored_scores(reading: Reading, blocks: BlockSet | None) -> str:
+    path = scores_path(reading.store)
+    return scans.scan_files([path]) if path.exists() else scans.no_rows(_COLUMNS)

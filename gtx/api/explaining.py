@@ -1,0 +1,59 @@
+"""`gtx cascade explain`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from gtx.api.recent import Source, recent_features
+from gtx.api.scoring import ModelLike, open_model, origin_of, score_through
+from gtx.cascade.explanation import attended_neighbours, feature_effects
+from gtx.etl.files.addresses import read_addresses
+from gtx.etl.store import Store, StoreLike
+from gtx.featurestore.evidence import sandwiches_of
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """It begins with the account's row of `gtx.score`. With no history, only `sandwiches` can have rows."""
+
+    address: str
+    probability: float | None
+    is_attacker: bool | None
+    known_label: int | None
+    used_in_training: bool
+    verdict: str
+    first_block: int | None
+    last_block: int | None
+    via: str | None  # a contract's main caller, whom `features` and `neighbours` then describe
+    threshold: float
+    uses_second_stage: bool
+    features: pl.DataFrame  # feature, value, typical_normal, typical_attacker, effect
+    neighbours: pl.DataFrame  # address, label, probability, distance, attention
+    sandwiches: pl.DataFrame  # block_number, pool, front_hash, victims, profit_ether
+
+
+def explain(
+    address: str,
+    *,
+    model: ModelLike = None,
+    rpc: str | None = None,
+    etherscan_url: str | None = None,
+    rate: float | None = None,
+    store: StoreLike = None,
+) -> Explanation:
+    """Why an account scores as it does. Its history is fetched if the store lacks it and a source is set."""
+    store, listed = Store(store), read_addresses([address])
+    model = open_model(store, model)
+    recent = recent_features(store, origin_of(model), listed, Source(rpc, etherscan_url, rate))
+    row = score_through(store, model, listed, recent).row(0, named=True)
+    account = recent.features.filter(address=row["via"] or row["address"])
+    return Explanation(
+        **row,
+        threshold=model.classifier.threshold,
+        uses_second_stage=model.classifier.network is not None,
+        features=feature_effects(model, account) if account.height else pl.DataFrame(),
+        neighbours=attended_neighbours(model, account) if account.height else pl.DataFrame(),
+        sandwiches=sandwiches_of(store, row["address"]),
+    )

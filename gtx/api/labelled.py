@@ -1,0 +1,99 @@
+"""The labelled accounts that `train` and `evaluate` learn from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
+from gtx.cascade.model import has_history
+from gtx.cascade.origin import Origin
+from gtx.etl.errors import InputError, name_some
+from gtx.etl.files.labels import read_labels
+from gtx.etl.files.table import FileLike
+from gtx.etl.progress import count, say
+from gtx.etl.store import Store
+from gtx.featurestore.snapshots import find_snapshot
+
+TableLike = FileLike | pl.DataFrame
+
+_BLOCKS_IN_A_DAY = 7200
+_LARGEST_SEED = 2**30
+
+
+@dataclass(frozen=True)
+class Labelled:
+    table: pl.DataFrame  # address, label, bot_id and the features, sorted by address
+    features: list[str]
+    origin: Origin | None
+    are_derived: bool
+    without_history: list[str]  # labelled by the user, and left out
+
+    def accounts(self) -> Accounts:
+        """Refuses labels that are too few to learn from."""
+        accounts = Accounts.from_table(self.table, self.features, self.are_derived)
+        try:
+            accounts.require_enough()
+        except TooFewBotsError as error:
+            if not (self.are_derived and self.origin):
+                raise
+            # New bots turn up ever more slowly: their number grows about as the root of the blocks.
+            growth = (FEWEST_BOTS / error.bots) ** 2 if error.bots else 10
+            blocks = max(_BLOCKS_IN_A_DAY, round(int(self.origin.span * growth), -2))
+            raise TooFewBotsError(
+                error.bots,
+                error.attackers,
+                f"These labels come from {count(self.origin.span, 'block')}; about {blocks:,} should do. Run "
+                f"`gtx fetch --blocks -{blocks}:`, then `gtx label` and `gtx features build`.",
+            ) from None
+        return accounts
+
+
+def load_labelled(
+    store: Store, labels: TableLike | None, snapshot: str | None, features: TableLike | None
+) -> Labelled:
+    given = None if labels is None else read_labels(labels)
+    if features is None:
+        found = find_snapshot(store, snapshot)
+        rows, blocks, origin = found.read(), found.blocks, Origin.of(found, store.manifest().simulated)
+    else:
+        rows, labels_in_table = read_own_features(features, snapshot)
+        given, blocks, origin = labels_in_table if given is None else given, None, None
+    if given is None:
+        from gtx.featurestore.labels import labels_as_of
+
+        known = labels_as_of(store, blocks)
+        if known.is_empty():
+            raise InputError(
+                "There are no labels. Give --labels FILE with address,label, or fetch whole blocks and run "
+                "`gtx label`."
+            )
+    else:
+        known = given.with_columns(source=pl.lit("user"))
+
+    table = known.join(rows.filter(has_history(rows)), on="address").sort("address")
+    left_out = known.filter(source="user").join(table, on="address", how="anti")["address"].sort().to_list()
+    if table.is_empty():
+        raise InputError(
+            f"None of the {count(known.height, 'labelled account')} has a history in these features. "
+            "Run `gtx fetch --addresses` with the labels' file, then `gtx features build`."
+        )
+    if left_out:
+        those = count(len(left_out), "labelled account has", "labelled accounts have")
+        say(f"Left out: {those} no history in these features: {name_some(left_out)}.")
+    are_derived = bool((table["source"] != "user").any())
+    return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
+
+
+def read_own_features(features: TableLike, snapshot: str | None) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    from gtx.etl.files.feature_table import read_feature_table
+
+    if snapshot is not None:
+        raise InputError("--features takes the place of a snapshot. Leave it out, or --snapshot.")
+    return read_feature_table(features)
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed <= _LARGEST_SEED:
+        raise InputError(f"--seed takes a whole number from 0 to {_LARGEST_SEED:,}, not {seed}.")

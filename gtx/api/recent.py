@@ -1,0 +1,94 @@
+"""Features of named accounts over the span that a model was trained on, fetched if the store lacks them."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from gtx.cascade.origin import Origin
+from gtx.etl.errors import name_some
+from gtx.etl.progress import count, say
+from gtx.etl.store import Store
+from gtx.featurestore.compute import Stretch, compute_stretches, recent_stretches
+from gtx.featurestore.evidence import latest_callers
+
+_WIDENING = 8
+
+
+@dataclass(frozen=True)
+class Source:
+    rpc: str | None = None
+    etherscan_url: str | None = None
+    rate: float | None = None
+
+    @property
+    def is_configured(self) -> bool:
+        variables = ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL", "ETH_RPC_URL")
+        return bool(self.rpc or self.etherscan_url or any(map(os.environ.get, variables)))
+
+
+class Recent(NamedTuple):
+    # address, sender, calls. An account answers for itself; for a contract, its callers, busiest first.
+    senders: pl.DataFrame
+    features: pl.DataFrame  # address, the features, first_block, last_block: the senders that have a history
+
+
+def recent_features(store: Store, origin: Origin, addresses: list[str], source: Source) -> Recent:
+    stretches = _find_stretches(store, origin, addresses, source)
+    senders = pl.DataFrame({"address": addresses, "sender": addresses, "calls": 1}).cast({"calls": pl.Int64})
+    # A model of senders has never seen a contract's history, in which every transaction is received.
+    if origin.population == "senders" and stretches:
+        callers = latest_callers(store, list(stretches.values())).rename({"caller": "sender"})
+        senders = pl.concat([senders.join(callers, on="address", how="anti"), callers])
+        if further := sorted(set(callers["sender"]) - set(addresses)):
+            stretches |= _find_stretches(store, origin, further, source)
+    chosen = [stretches[sender] for sender in senders["sender"].unique().sort() if sender in stretches]
+    features = compute_stretches(store, origin.definition, chosen).with_columns(
+        first_block=pl.Series([stretch.blocks.first for stretch in chosen], dtype=pl.Int64),
+        last_block=pl.Series([stretch.blocks.last for stretch in chosen], dtype=pl.Int64),
+    )
+    return Recent(senders, features)
+
+
+def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: Source) -> dict[str, Stretch]:
+    def stored(wanted: list[str]) -> dict[str, Stretch]:
+        found = recent_stretches(store, wanted, origin.span)
+        return {each.address: each for each in found if origin.accepts_span(len(each.blocks))}
+
+    stretches = stored(addresses)
+    lacking = [address for address in addresses if address not in stretches]
+    can_fetch = source.is_configured and not store.manifest().simulated
+    if lacking and can_fetch:
+        _fetch_recent(store, lacking, origin.span, source)
+        stretches |= stored(lacking)
+    if unknown := [address for address in lacking if address not in stretches]:
+        remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
+        say(
+            f"Unknown: {count(len(unknown), 'account has', 'accounts have')} no history in the store over a "
+            f"span like the model's {count(origin.span, 'block')}: {name_some(unknown, 3)}.{remedy}"
+        )
+    return stretches
+
+
+def _fetch_recent(store: Store, addresses: list[str], span: int, source: Source) -> None:
+    """Look back ever further, since a busy bot's whole history would eat a day's quota."""
+    from gtx.api.fetching import fetch
+
+    lookback = 2 * span
+    while addresses:
+        fetched = fetch(
+            addresses=addresses,
+            blocks=f"-{lookback}:",
+            rpc=source.rpc,
+            etherscan_url=source.etherscan_url,
+            rate=source.rate,
+            store=store,
+        ).blocks
+        if fetched.first == 0:
+            return
+        last_active = {each.address: each.blocks.last for each in recent_stretches(store, addresses, 1)}
+        addresses = [each for each in addresses if last_active.get(each, 0) - span + 1 < fetched.first]
+        lookback *= _WIDENING

@@ -1,0 +1,183 @@
+"""`gtx cascade score`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+
+import msgspec
+import polars as pl
+
+from gtx.api.labelled import TableLike, read_own_features
+from gtx.api.recent import Recent, Source, recent_features
+from gtx.cascade.calibration import check_precision
+from gtx.cascade.classifier import Classifier
+from gtx.cascade.model import Model, load_model, score_table
+from gtx.cascade.origin import Origin
+from gtx.cascade.shelf import newest_model
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import InputError, StoreError
+from gtx.etl.files.addresses import AddressesLike, read_addresses
+from gtx.etl.progress import count, progress, say
+from gtx.etl.store import Store, StoreLike
+from gtx.etl.tasks import open_runner
+from gtx.featurestore.compute import compute_features
+from gtx.featurestore.evidence import known_labels
+from gtx.featurestore.scores import save_scores
+from gtx.featurestore.snapshots import Snapshot, find_snapshot
+
+ModelLike = Model | str | os.PathLike[str] | None
+
+_ACCOUNTS_PER_TASK = 100_000
+
+
+def score(
+    *,
+    addresses: AddressesLike | None = None,
+    snapshot: str | None = None,
+    features: TableLike | None = None,
+    model: ModelLike = None,
+    precision: float | None = None,
+    rpc: str | None = None,
+    etherscan_url: str | None = None,
+    rate: float | None = None,
+    scheduler: str | None = None,
+    store: StoreLike = None,
+) -> pl.DataFrame:
+    """`address, probability, is_attacker, known_label, used_in_training, verdict`.
+
+    All accounts of a snapshot or of a table of `features` come likeliest first, and become the `scores`
+    view. `addresses` come in the order given, with `first_block`, `last_block` and, for a contract, `via`.
+    """
+    if addresses is not None and (snapshot is not None or features is not None):
+        raise InputError("--addresses builds its own features. Leave out --snapshot and --features.")
+    if scheduler and (addresses is not None or features is not None):
+        raise InputError("--scheduler scores a snapshot. Leave it out, or --addresses and --features.")
+    store = Store(store)
+    model = open_model(store, model, precision)
+    if addresses is not None:
+        source = Source(rpc, etherscan_url, rate)
+        listed = read_addresses(addresses)
+        return score_through(store, model, listed, recent_features(store, origin_of(model), listed, source))
+    if features is None:
+        scores = _score_snapshot(store, model, find_snapshot(store, snapshot), scheduler)
+    else:
+        scores = model.score(read_own_features(features, snapshot)[0])
+    scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
+    scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
+    save_scores(store, scores)
+    return scores
+
+
+def score_until(store: Store, model: Model, addresses: Sequence[str], last_block: int) -> pl.DataFrame:
+    """`address, probability, is_attacker` over the model's span of whole blocks up to one, final or not."""
+    origin = origin_of(model)
+    blocks = store.manifest().covered() & BlockSet.between(max(last_block - origin.span + 1, 0), last_block)
+    if not origin.accepts_span(len(blocks)):
+        raise StoreError(
+            f"The model looks at {count(origin.span, 'block')}, and the store holds {len(blocks):,} of those "
+            f"up to block {last_block}. Add --blocks -{origin.span}: to fetch them."
+        )
+    return model.score(compute_features(store, origin.definition, blocks, addresses))
+
+
+def score_through(store: Store, model: Model, addresses: list[str], recent: Recent) -> pl.DataFrame:
+    """Each address gets the mean over its senders, weighted by their calls. So one bot taints no router."""
+    labels = known_labels(store, list({*addresses, *recent.senders["sender"]}))
+    scores = model.score(recent.features).hstack(recent.features.select("first_block", "last_block"))
+    by_sender = recent.senders.join(
+        _with_labels(scores, model, labels), left_on="sender", right_on="address", maintain_order="left"
+    )
+
+    def mean(column: str) -> pl.Expr:
+        return (pl.col(column) * pl.col("calls") / pl.col("calls").sum()).sum()
+
+    answers = by_sender.group_by("address").agg(
+        pl.min("first_block"),
+        pl.max("last_block"),
+        probability=mean("probability"),
+        has_proven_callers=(mean("is_proven") > 0.5),
+        via=pl.first("sender"),
+    )
+    rows = pl.DataFrame({"address": addresses}).join(answers, on="address", how="left", maintain_order="left")
+    rows = _with_labels(rows, model, labels).with_columns(
+        pl.col("is_proven") | pl.col("has_proven_callers"),
+        is_attacker=pl.col("probability") >= model.classifier.threshold,
+        via=pl.when(pl.col("via") != pl.col("address")).then("via"),
+    )
+    return _with_verdicts(rows).hstack(rows.select("first_block", "last_block", "via"))
+
+
+def open_model(store: Store, model: ModelLike = None, precision: float | None = None) -> Model:
+    """The given model or the store's, with its threshold moved if a precision is asked for."""
+    check_precision(precision)
+    if not isinstance(model, Model):
+        if not (path := model or newest_model(store.root)):
+            raise StoreError(f"{store.root} has no model. Run `gtx cascade train`, or give --model FILE.")
+        model = load_model(path)
+    if model.origin and model.origin.simulated:
+        say("This model was trained on a simulated chain. Its scores say nothing of real accounts.")
+    if precision is None:
+        return model
+    model.classifier.calibration.require(precision)
+    return msgspec.structs.replace(model, classifier=model.classifier.aiming_at(precision))
+
+
+def origin_of(model: Model) -> Origin:
+    if model.origin is None:
+        raise InputError(
+            "The model was trained on a table whose features gtx cannot compute. Score another such table "
+            "with `gtx cascade score --features FILE`, or train on a snapshot."
+        )
+    return model.origin
+
+
+def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
+    origin_of(model).require_fit(snapshot)
+    tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
+    bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
+    parts = []
+    with (
+        open_runner(store, scheduler) as runner,
+        progress("Scoring", snapshot.accounts, "accounts") as advance,
+    ):
+        for part in runner.map(partial(_score_range, model.classifier, snapshot), pairwise(bounds)):
+            parts.append(part)
+            advance(part.height)
+    return pl.concat(parts)
+
+
+def _score_range(classifier: Classifier, snapshot: Snapshot, bounds: tuple[str, str]) -> pl.DataFrame:
+    rows = snapshot.read((pl.col("address") >= bounds[0]) & (pl.col("address") < bounds[1]))
+    return score_table(classifier, snapshot.definition.names, rows)
+
+
+def _with_labels(scores: pl.DataFrame, model: Model, stored: pl.DataFrame) -> pl.DataFrame:
+    """Add `known_label`, `used_in_training` and `is_proven`. A user's label wins over a derived one."""
+    of_user = pl.when(pl.col("source") == "user").then("label")
+    of_model = pl.col("known_label")
+    in_order = (of_user, "label", of_model) if model.labels_are_derived else (of_user, of_model, "label")
+    rows = scores.join(model.accounts, on="address", how="left", maintain_order="left")
+    rows = rows.join(stored, on="address", how="left", maintain_order="left")
+    rows = rows.with_columns(pl.col("used_in_training").fill_null(False), known_label=pl.coalesce(in_order))
+    is_proven = pl.col("source").eq_missing("sandwich") & (pl.col("known_label") == 1)
+    return rows.with_columns(is_proven=is_proven).drop("label", "source")
+
+
+def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
+    verdict = (
+        pl.when("is_proven")
+        .then(pl.lit("proven"))
+        .when(pl.col("known_label") == 1)
+        .then(pl.lit("labelled"))
+        .when("is_attacker")
+        .then(pl.lit("suspected"))
+        .when(pl.col("probability").is_null())
+        .then(pl.lit("unknown"))
+        .otherwise(pl.lit("normal"))
+    )
+    return rows.select(
+        "address", "probability", "is_attacker", "known_label", "used_in_training", verdict=verdict
+    )

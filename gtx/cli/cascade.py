@@ -1,0 +1,181 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtx.cli.options import (
+    AddressesOption,
+    EtherscanUrlOption,
+    FormatOption,
+    JsonOption,
+    OutputOption,
+    RateOption,
+    RpcOption,
+    SchedulerOption,
+    new_app,
+)
+
+app = new_app("Train, test and use the model that tells attackers by their transactions.")
+
+
+class Protocol(StrEnum):
+    GROUPED = "grouped"
+    PAPER = "paper"
+    TIME = "time"
+
+
+LabelsOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", show_default="the store's", help="A table of address,label and perhaps bot_id."
+    ),
+]
+SnapshotOption = Annotated[
+    str | None, typer.Option(metavar="NAME", show_default="the newest", help="The snapshot of features.")
+]
+FeaturesOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own table of addresses and numbers, for a snapshot.")
+]
+ModelOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", show_default="the store's", help="A trained model.")
+]
+PrecisionOption = Annotated[
+    float | None,
+    typer.Option(metavar="SHARE", help="Set the threshold to assure this precision, such as 0.95."),
+]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+
+
+@app.command(epilog="Example: gtx cascade train --labels accounts.csv")
+def train(
+    context: typer.Context,
+    labels: LabelsOption = None,
+    snapshot: SnapshotOption = None,
+    features: FeaturesOption = None,
+    precision: PrecisionOption = None,
+    seed: SeedOption = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "--model", "-o", metavar="FILE", help="Also save the model here."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model, and print how it does on bots that it never saw."""
+    from gtx.api import training
+    from gtx.cli.cascade_text import describe_training
+    from gtx.cli.output import print_json
+
+    trained = training.train(
+        labels=labels,
+        snapshot=snapshot,
+        features=features,
+        precision=precision,
+        seed=seed,
+        output=output,
+        store=context.obj,
+    )
+    print_json(trained) if as_json else print(describe_training(trained))
+
+
+@app.command(epilog="Example: gtx cascade score --output scores.csv")
+def score(
+    context: typer.Context,
+    addresses: AddressesOption = None,
+    snapshot: SnapshotOption = None,
+    features: FeaturesOption = None,
+    model: ModelOption = None,
+    precision: PrecisionOption = None,
+    rpc: RpcOption = None,
+    etherscan_url: EtherscanUrlOption = None,
+    rate: RateOption = None,
+    scheduler: SchedulerOption = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Score every account of a snapshot, or some addresses, whose histories are fetched if need be."""
+    from gtx.api import scoring
+    from gtx.cli.cascade_text import count_verdicts
+    from gtx.cli.output import print_rows
+    from gtx.etl.progress import say
+
+    scores = scoring.score(
+        addresses=addresses,
+        snapshot=snapshot,
+        features=features,
+        model=model,
+        precision=precision,
+        rpc=rpc,
+        etherscan_url=etherscan_url,
+        rate=rate,
+        scheduler=scheduler,
+        store=context.obj,
+    )
+    print_rows(scores, format, output)
+    if scores.height > 1:
+        say(count_verdicts(scores))
+
+
+@app.command(epilog="Example: gtx cascade evaluate --labels accounts.csv --protocol paper")
+def evaluate(
+    context: typer.Context,
+    labels: LabelsOption = None,
+    snapshot: SnapshotOption = None,
+    features: FeaturesOption = None,
+    protocol: Annotated[
+        Protocol,
+        typer.Option(
+            case_sensitive=False,
+            help="grouped: held-out bots. paper: its recipe and splits. time: a later snapshot's newcomers.",
+        ),
+    ] = Protocol.GROUPED,
+    earlier: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", show_default="the one before", help="What --protocol time trains on."),
+    ] = None,
+    repeats: Annotated[int, typer.Option(metavar="N", help="How often to train and test.")] = 10,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the paper's Table I over repeated splits, beside boosted trees and the cascade without edges."""
+    import msgspec
+
+    from gtx.api import evaluating
+    from gtx.cli.cascade_text import describe_evaluation
+    from gtx.cli.output import print_json
+
+    evaluation = evaluating.evaluate(
+        labels=labels,
+        snapshot=snapshot,
+        features=features,
+        protocol=protocol.value,
+        earlier=earlier,
+        repeats=repeats,
+        seed=seed,
+        store=context.obj,
+    )
+    if as_json:
+        print_json(msgspec.structs.asdict(evaluation) | {"summary": evaluation.summary()})
+    else:
+        print(describe_evaluation(evaluation))
+
+
+@app.command(epilog="Example: gtx cascade explain 0xae2Fc483527B8EF99EB5D9B44875F005ba1FaE13")
+def explain(
+    context: typer.Context,
+    address: Annotated[str, typer.Argument(help="An account, or a bot's contract.")],
+    model: ModelOption = None,
+    rpc: RpcOption = None,
+    etherscan_url: EtherscanUrlOption = None,
+    rate: RateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the features that moved an account's score, its neighbours, and its sandwiches."""
+    from gtx.api import explaining
+    from gtx.cli.cascade_text import describe_explanation
+    from gtx.cli.output import print_json
+
+    explanation = explaining.explain(
+        address, model=model, rpc=rpc, etherscan_url=etherscan_url, rate=rate, store=context.obj
+    )
+    print_json(explanation) if as_json else print(describe_explanation(explanation))

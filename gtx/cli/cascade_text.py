@@ -1,0 +1,149 @@
+"""The results of `gtx cascade`, in words and small tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gtx.cascade.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
+from gtx.cli.text_table import render
+from gtx.etl.progress import count
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from gtx.api.explaining import Explanation
+    from gtx.api.training import Trained
+
+_MACRO = ("precision", "recall", "f1", "accuracy")
+_OF_ATTACKERS = ("attacker_precision", "attacker_recall", "average_precision")
+_MOST_ROWS_EXPLAINED = 10
+_VERDICTS = {
+    "proven": "is a proven attacker: it has sandwiches on record",
+    "labelled": "is labelled an attacker, with no sandwich on record",
+    "suspected": "is suspected by the model, with no sandwich on record",
+    "normal": "looks normal to the model",
+    "unknown": "is unknown: it has no history to judge by",
+}
+
+
+def describe_training(trained: Trained) -> str:
+    stages = {FIRST_STAGE: trained.first_stage, CASCADE: trained.cascade}
+    macro = [
+        (name, *(f"{getattr(each.metrics, key):.3f}" for key in _MACRO)) for name, each in stages.items()
+    ]
+    of_attackers = [
+        (
+            name,
+            f"{each.metrics.found:,} of {each.metrics.attackers:,}",
+            each.metrics.false_alarms,
+            _with_interval(each.metrics.attacker_precision, each.precision_interval),
+            _with_interval(each.metrics.attacker_recall, each.recall_interval),
+        )
+        for name, each in stages.items()
+    ]
+    held_out = f"Held out: {count(trained.held_out_accounts, 'account')}"
+    lines = [
+        f"{count(trained.accounts, 'labelled account')} with {count(trained.features, 'feature')}: "
+        f"{count(trained.attackers, 'attacker')} from {count(trained.bots, 'bot')}.",
+        f"{held_out}, in {trained.folds} folds grouped by bot." if trained.folds > 1 else f"{held_out}.",
+        *_caveats(trained.labels_are_derived, trained.simulated),
+        "",
+        render(("both classes", *_MACRO), macro),
+        render(("attackers", "found", "false alarms", "precision (95%)", "recall (95%)"), of_attackers),
+    ]
+    if not trained.uses_second_stage:
+        lines.append(
+            "The second stage did not help on validation data, so the model falls back to the first."
+        )
+    lines.append(
+        f"Saved {trained.model}. It suspects accounts from a probability of {trained.threshold:.3g}."
+    )
+    return "\n".join(lines)
+
+
+def describe_evaluation(evaluation: Evaluation) -> str:
+    summary = evaluation.summary().to_dicts()
+    macro = [
+        (row["model"], *(_with_spread(row, key) for key in _MACRO), round(row["seconds"], 2))
+        for row in summary
+    ]
+    of_attackers = [(row["model"], *(_with_spread(row, key) for key in _OF_ATTACKERS)) for row in summary]
+    linked, unlinked = (evaluation.repeats.filter(model=model) for model in (CASCADE, WITHOUT_EDGES))
+    return "\n".join(
+        [
+            *evaluation.notes,
+            *_caveats(evaluation.labels_are_derived, evaluation.simulated),
+            f"Mean ± standard deviation over {count(linked.height, 'repeat')}, "
+            f"with about {count(round(summary[0]['attackers']), 'attacker')} tested in each.",
+            "",
+            render(("both classes", *_MACRO, "seconds"), macro),
+            render(("attackers", "precision", "recall", "average precision"), of_attackers),
+            _describe_edges(linked["f1"] - unlinked["f1"]),
+        ]
+    )
+
+
+def describe_explanation(explanation: Explanation) -> str:
+    lines = [f"{explanation.address} {_VERDICTS[explanation.verdict]}."]
+    if explanation.probability is not None:
+        lines.append(
+            f"Probability {explanation.probability:.3g} against a threshold of {explanation.threshold:.3g}, "
+            f"over blocks {explanation.first_block}–{explanation.last_block}."
+        )
+        if explanation.via:
+            lines.append(
+                f"It is a contract, judged by its callers. Below is the main one, {explanation.via}."
+            )
+        if explanation.used_in_training:
+            lines.append("The model saw its label in training, so the probability is too sure.")
+        lines += ["", "What moved the probability from that of a typical normal account:"]
+        lines += [_top_rows(explanation.features), _describe_neighbours(explanation)]
+    if explanation.sandwiches.height:
+        lines += [f"{count(explanation.sandwiches.height, 'sandwich', 'sandwiches')} on record:"]
+        lines += [_top_rows(explanation.sandwiches)]
+    else:
+        lines.append("No sandwich on record in the stored blocks.")
+    return "\n".join(lines).rstrip()
+
+
+def count_verdicts(scores: pl.DataFrame) -> str:
+    counts = dict(scores["verdict"].value_counts().rows())
+    found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in _VERDICTS if verdict in counts)
+    return f"Scored {count(scores.height, 'account')}: {found}."
+
+
+def _describe_neighbours(explanation: Explanation) -> str:
+    if explanation.neighbours.is_empty():
+        return "It is isolated in the graph: no suspected training account is close to it.\n"
+    if explanation.uses_second_stage:
+        return f"Training accounts that the network attended to:\n{_top_rows(explanation.neighbours)}"
+    unheard = explanation.neighbours.drop("attention")
+    return f"The model uses its first stage only. The nearest suspects in training:\n{_top_rows(unheard)}"
+
+
+def _describe_edges(gains: pl.Series) -> str:
+    values = gains.to_numpy()
+    said = f"The edges change macro F1 by {values.mean():+.3f}"
+    if len(values) < 2:
+        return f"{said}."
+    margin = 2 * values.std(ddof=1) / len(values) ** 0.5
+    return f"{said} ± {margin:.3f}{'' if abs(values.mean()) > margin else ': nothing beyond chance'}."
+
+
+def _caveats(labels_are_derived: bool, simulated: bool) -> list[str]:
+    derived = "The labels come from the sandwich rule, so these figures are agreement with the rule."
+    return [derived] * labels_are_derived + ["The chain is simulated, and so are the figures."] * simulated
+
+
+def _top_rows(frame: pl.DataFrame) -> str:
+    table = render(frame.columns, frame.head(_MOST_ROWS_EXPLAINED).rows())
+    more = frame.height - _MOST_ROWS_EXPLAINED
+    return f"{table}And {more:,} more; --json has them all.\n" if more > 0 else table
+
+
+def _with_interval(share: float, interval: tuple[float, float]) -> str:
+    return f"{share:.3f} ({abs(interval[0]):.2f}–{interval[1]:.2f})"
+
+
+def _with_spread(row: dict[str, float], key: str) -> str:
+    return f"{row[key]:.3f} ± {row[f'{key}_sd']:.3f}"

@@ -1,0 +1,9 @@
+-- One row per account in the newest scoring of a snapshot or table.
+--   address: The account
+--   probability: How likely the model holds it to be an attacker; null with no history
+--   is_attacker: Whether that reaches the model's threshold
+--   known_label: Its label, 1 or 0, where it has one
+--   used_in_training: Whether the model saw that label, which makes the probability too sure
+--   verdict: proven by a sandwich, labelled an attacker by the user, suspected by the model, normal or unknown
+SELECT address COLLATE nocase AS address, probability, is_attacker, known_label, used_in_training, verdict
+FROM stored_scores
