@@ -38,13 +38,14 @@ def _exchanges() -> list[str]:
 
 def is_swap_topic(*_: object) -> str:
     topics = sorted(set(re.findall(r"'0x([0-9a-fA-F]{64})'", "".join(_exchanges()))))
-    return f"CREATE MACRO is_swap_topic(topic) AS topic IN ({', '.join(f'unhex({t!r})' for t in topics)})"
+    listed = ", ".join(f"unhex('{topic}')" for topic in topics)
+    return f"CREATE MACRO is_swap_topic(topic) AS list_contains([{listed}], topic)"
 
 
-def exchange_swaps(*_: object) -> str:
+def exchange_swaps(*_: object, logs: str = "swap_logs") -> str:
     """Every exchange's rows, from one pass over the logs."""
     union = "\nUNION ALL BY NAME\n".join(f"({body})" for body in _exchanges())
-    return f"WITH found AS MATERIALIZED (FROM swap_logs)\n{union.replace('FROM swap_logs', 'FROM found')}"
+    return f"WITH found AS MATERIALIZED (FROM {logs})\n{union.replace('FROM swap_logs', 'FROM found')}"
 
 
 def wrapped_native(reading: Reading, _: BlockSet | None) -> str:
@@ -55,7 +56,7 @@ def wrapped_native(reading: Reading, _: BlockSet | None) -> str:
 @cache
 def rule() -> list[catalog.Definition]:
     """The views and macros that lead from stored logs and transactions to `verdicts`."""
-    generated = {"is_swap_topic": is_swap_topic(), "exchange_swaps": exchange_swaps()}
+    generated = {"is_swap_topic": is_swap_topic(), "exchange_swaps": exchange_swaps(logs="busy_swap_logs")}
     return catalog.in_order_of_use(["verdicts"], generated)
 
 

@@ -10,7 +10,7 @@ from gtx.featurestore.label_views import USER_LABELS, unlabelled
 
 
 def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFrame:
-    """`address, label, source, bot_id`, from the evidence in `blocks` alone. Doubtful accounts have no row."""
+    """`address, label, source, bot_id`, from the evidence in `blocks` alone. The doubtful have no row."""
     with Store(store).read() as reading:
         if missing := unlabelled(reading.manifest, blocks):
             raise StoreError(f"Blocks {missing} are not labelled yet. Run `gtx label`.")
@@ -19,7 +19,7 @@ def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFra
 
 
 def add_user_labels(store: Store, labels: pl.DataFrame) -> None:
-    """Store rows of `address, label, bot_id`, in place of any that the user gave for those accounts before."""
+    """Store rows of `address, label, bot_id`, in place of any that those accounts were given before."""
     with store.edit() as edit:
         earlier = edit.manifest.parts_with(USER_LABELS)
         frames = [pl.DataFrame(store.load(part, USER_LABELS)) for part in earlier]

@@ -39,7 +39,7 @@ kept AS (
 judged AS (
     SELECT
         pairs.*,
-        list_intersect(coalesce(keepers, []), unshared_parties) AS own_keepers,
+        list_intersect(coalesce(keepers, []), parties) AS own_keepers,
         if(
             front_sender = back_sender,
             keepers IS NOT NULL OR token_out IS NULL,

@@ -1,5 +1,10 @@
 -- One row per transaction, pool and direction: its swaps added up, with who sent it and what they called.
-WITH summed AS (
+-- Only pools that are traded both ways in a block are here.
+WITH two_way_pools AS (
+    SELECT block_number, address, pool FROM decoded_swaps GROUP BY ALL HAVING min(side_in) < max(side_in)
+),
+
+summed AS (
     SELECT
         block_number,
         transaction_index,
@@ -15,6 +20,7 @@ WITH summed AS (
         sum(amount_in) AS amount_in,
         sum(amount_out) AS amount_out
     FROM decoded_swaps
+    SEMI JOIN two_way_pools USING (block_number, address, pool)
     GROUP BY ALL
 )
 
