@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types benchmark
+.PHONY: demo test lint types benchmark browser
 
 demo: .venv/.installed
 	$(BIN)/gtx demo
 
-test: lint types .tools/node/.installed
+test: lint types .tools/node/.installed browser
+	$(BIN)/python -m tests.files.peers
 	$(BIN)/pytest
 
 lint: .venv/.installed
@@ -34,3 +35,9 @@ benchmark: .venv/.installed
 	mkdir -p .tools/node && cp $< .tools/node
 	npm install --prefix .tools/node --no-audit --no-fund --loglevel error
 	touch $@
+
+# The report is tested in Chromium. Installing it takes root, so anyone else is told what to install.
+browser:
+	@command -v chromium chromium-browser google-chrome >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+	  || echo "Install Chromium to run the report's browser tests." >&2

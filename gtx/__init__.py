@@ -24,6 +24,9 @@ _MODULES = {
     "label": "gtx.api.labelling",
     "query": "gtx.api.querying",
     "verify": "gtx.api.verifying",
+    "demo": "gtx.api.demo",
+    "status": "gtx.api.status",
+    "watch": "gtx.api.watching",
 }
 
 

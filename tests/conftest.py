@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+import gtx
 from gtx.etl.store import Store
+from gtx.simulation import Scenario, simulate
 from tests.support import SHARED, replay_etherscan, replay_node, require, run_gtx
 
 settings.register_profile("gtx", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -59,3 +61,13 @@ def accounts_store(tmp_path_factory, shared, etherscan_url):
     options = ("--addresses", labels, "--etherscan-url", etherscan_url, "--rate", 1000)
     run_gtx(root, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
     return Store(root)
+
+
+@pytest.fixture(scope="session")
+def trained_store(tmp_path_factory):
+    """300 simulated blocks, taken through every step up to scoring. Copy the folder before changing it."""
+    store = Store(tmp_path_factory.mktemp("trained"))
+    simulate(store, 300, Scenario(accounts=3000, transactions_per_block=40, attacks_per_block=2))
+    for step in (gtx.label, gtx.build_features, gtx.train, gtx.score):
+        step(store=store)
+    return store

@@ -26,7 +26,9 @@ def replay(tool, data, *options):
     command = [sys.executable, SHARED / "tools" / tool, SHARED / "data" / data, *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
-            yield server.stdout.readline().strip()
+            url = server.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.1:"), f"{tool} did not start"
+            yield url
         finally:
             server.kill()
 

@@ -1,0 +1,119 @@
+"""`gtx status`: what a store holds, and what to run next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gtx.cascade.shelf import newest_model
+from gtx.etl.blockset import BlockSet
+from gtx.etl.chains import chain_name
+from gtx.etl.disk import bytes_under
+from gtx.etl.manifest import Manifest
+from gtx.etl.store import Reading, Store, StoreLike
+from gtx.featurestore.label_views import USER_LABELS, labellable, unlabelled
+from gtx.featurestore.scores import scores_path
+from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots
+
+
+@dataclass(frozen=True)
+class Histories:
+    whole: int = 0
+    cut_off: int = 0
+    transactions: int = 0
+    last_block: int = -1  # that all the whole ones reach
+
+
+@dataclass(frozen=True)
+class Status:
+    store: Path
+    chain: str | None
+    simulated: bool
+    blocks: BlockSet
+    finalized: int
+    transactions: int  # in whole blocks
+    logs: int
+    histories: Histories
+    labelled_blocks: int
+    unlabelled_blocks: int
+    user_labels: int
+    snapshots: list[str]  # newest first
+    model: Path | None
+    scores: Path | None
+    bytes_on_disk: dict[str, int]
+    next_steps: list[str]
+
+
+def status(*, store: StoreLike = None) -> Status:
+    """Read from the manifest and a few small files, so it is quick however large the store is."""
+    store = Store(store)
+    with store.read() as reading:
+        manifest, histories = reading.manifest, _histories(reading)
+    snapshots, model = list_snapshots(store), newest_model(store.root)
+    scores = path if (path := scores_path(store)).exists() else None
+    blocks, with_logs, to_label = manifest.covered(), len(labellable(manifest)), len(unlabelled(manifest))
+    return Status(
+        store=store.root,
+        chain=None if manifest.chain_id is None else chain_name(manifest.chain_id),
+        simulated=manifest.simulated,
+        blocks=blocks,
+        finalized=manifest.finalized,
+        transactions=manifest.rows("transactions"),
+        logs=manifest.rows("logs"),
+        histories=histories,
+        labelled_blocks=with_logs - to_label,
+        unlabelled_blocks=to_label,
+        user_labels=manifest.rows(USER_LABELS),
+        snapshots=[snapshot.name for snapshot in snapshots],
+        model=model,
+        scores=scores,
+        bytes_on_disk={
+            "data": sum(file.size for part in manifest.parts for file in part.files.values()),
+            "snapshots": bytes_under(folder_of(store)),
+            "models and scores": sum(bytes_under(path.parent) for path in (model, scores) if path),
+        },
+        next_steps=_steps_to_fill(blocks, histories, to_label)
+        or _steps_to_use(manifest, blocks, histories, snapshots, model, scores),
+    )
+
+
+def _histories(reading: Reading) -> Histories:
+    if not reading.manifest.parts_with("coverage"):
+        return Histories()
+    from gtx.etl.histories import address_coverage
+
+    coverage = address_coverage(reading)
+    ends = [each.whole.last for each in coverage.values() if each.whole]
+    return Histories(
+        len(ends), len(coverage) - len(ends), reading.manifest.rows("histories"), min(ends, default=-1)
+    )
+
+
+def _steps_to_fill(blocks: BlockSet, histories: Histories, to_label: int) -> list[str]:
+    if histories.cut_off:
+        return ["gtx fetch --addresses FILE   # again, to finish the histories that are cut off"]
+    if not blocks and not histories.whole:
+        return [
+            "gtx fetch --addresses FILE           # accounts that you have labels for",
+            "gtx fetch --blocks -7200: --rpc URL  # or a day of blocks, which label themselves",
+        ]
+    return ["gtx label"] if to_label else []
+
+
+def _steps_to_use(
+    manifest: Manifest,
+    blocks: BlockSet,
+    histories: Histories,
+    snapshots: list[Snapshot],
+    model: Path | None,
+    scores: Path | None,
+) -> list[str]:
+    newest_final = min(blocks.last, manifest.finalized) if blocks else histories.last_block
+    if not any(snapshot.as_of_block >= newest_final for snapshot in snapshots):
+        return ["gtx features build"]
+    if not model:
+        has_labels = manifest.parts_with("logs") or manifest.rows(USER_LABELS)
+        return ["gtx cascade train" if has_labels else "gtx cascade train --labels FILE"]
+    if not scores or scores.stat().st_mtime < max(model.stat().st_mtime, snapshots[0].built_at.timestamp()):
+        return ["gtx cascade score"]
+    return ["gtx report", 'gtx sql "from scores limit 10"']

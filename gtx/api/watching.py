@@ -1,0 +1,138 @@
+"""`gtx fetch --follow --score`: report sandwiches and suspects as their blocks arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from gtx.api.fetching import follow
+from gtx.api.scoring import ModelLike, open_model, origin_of
+from gtx.api.watch_log import Event, Sandwich, Suspect, WatchLog
+from gtx.cascade.model import Model
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import StoreError
+from gtx.etl.progress import count, say
+from gtx.etl.ranges import BlocksLike
+from gtx.etl.store import Reading, Store, StoreLike
+from gtx.featurestore.compute import Stretch, compute_stretches
+from gtx.featurestore.connection import connect
+from gtx.featurestore.label_views import labellable
+from gtx.featurestore.labelling import label_blocks
+
+_BLOCKS_PER_STEP = 50
+
+
+def watch(
+    *,
+    blocks: BlocksLike | None = None,
+    rpc: str | None = None,
+    chain: str | int | None = None,
+    rate: float | None = None,
+    model: ModelLike = None,
+    store: StoreLike = None,
+) -> Iterator[Event]:
+    """Follow the chain, and yield each new sandwich and suspect, and each that a reorganisation undoes.
+
+    A restart goes on where the last watch ended. After a kill, the last few events may come again.
+    """
+    store = Store(store)
+    loaded = open_model(store, model)
+    with _only_watcher(store):
+        watcher = Watcher(store, loaded)
+        resume_at = watcher.log.newest_block
+        if blocks is None and resume_at is not None:
+            blocks = BlockSet.between(resume_at, resume_at)
+        for _ in follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=store):
+            yield from watcher.catch_up()
+
+
+class Watcher:
+    """Compares the store with what has been reported, so it does not matter who fetched the blocks, or when."""
+
+    def __init__(self, store: Store, model: Model) -> None:
+        self.store, self.model, self.origin = store, model, origin_of(model)
+        self.log = WatchLog.load(store) or self._first_log()
+        self._has_warned = False
+
+    def catch_up(self) -> Iterator[Event]:
+        label_blocks(self.store)
+        while True:
+            with self.store.read() as reading:
+                stored = labellable(reading.manifest, BlockSet.between(self.log.start))
+                replaced = self.log.replaced(_hashes(reading, BlockSet.of(self.log.hashes)))
+                waiting = stored - (self.log.judged - replaced)
+                if not waiting and not replaced:
+                    return
+                # All replaced blocks go in one step, so that what still holds is not withdrawn in between.
+                step = next(waiting.chunks(_BLOCKS_PER_STEP + len(replaced)), waiting)
+                found = [*self._sandwiches(reading, step), *self._suspects(reading, step)]
+                events = self.log.record(step, replaced, found, _hashes(reading, step))
+                self.log.forget_final(reading.manifest.finalized)
+            yield from events
+            self.log.save(self.store)
+
+    def _first_log(self) -> WatchLog:
+        """What is stored already is not news, unless a reorganisation replaces it."""
+        with self.store.read() as reading:
+            stored = labellable(reading.manifest)
+            start = min(stored.last, reading.manifest.finalized) + 1 if stored else 0
+            unfinalized = stored & BlockSet.between(start)
+            log = WatchLog(start, unfinalized.ranges, _hashes(reading, unfinalized))
+        log.save(self.store)
+        return log
+
+    def _sandwiches(self, reading: Reading, blocks: BlockSet) -> list[Sandwich]:
+        with connect(reading, ["sandwiches"], blocks=blocks) as connection:
+            columns = ", ".join(Sandwich.__struct_fields__)
+            rows = connection.sql(f"SELECT {columns} FROM sandwiches ORDER BY ALL").fetchall()
+        return [
+            msgspec.convert(dict(zip(Sandwich.__struct_fields__, row, strict=True)), Sandwich) for row in rows
+        ]
+
+    def _suspects(self, reading: Reading, blocks: BlockSet) -> list[Suspect]:
+        """Each sender is scored as of each block that it sent in, however far behind the watch is."""
+        covered, span = reading.manifest.covered(), self.origin.span
+        seen_from = {block: covered & BlockSet.between(block - span + 1, block) for block in blocks}
+        scorable = BlockSet.of(block for block in blocks if self.origin.accepts_span(len(seen_from[block])))
+        if scorable != blocks and not self._has_warned:
+            self._has_warned = True
+            say(
+                f"The model looks back {count(span, 'block')}. Until half of those are stored, only "
+                f"sandwiches are reported. To fetch them first, add --blocks -{span}:"
+            )
+        with connect(reading, ["transactions"], blocks=scorable) as connection:
+            sent = connection.sql(
+                "SELECT DISTINCT block_number, from_address FROM transactions ORDER BY ALL"
+            ).fetchall()
+        if not sent:
+            return []
+        stretches = [Stretch(address, seen_from[block]) for block, address in sent]
+        scores = self.model.score(compute_stretches(self.store, self.origin.definition, stretches))
+        return [
+            Suspect(block, address, probability)
+            for (block, address), probability, is_attacker in zip(
+                sent, scores["probability"], scores["is_attacker"], strict=True
+            )
+            if is_attacker
+        ]
+
+
+def _hashes(reading: Reading, blocks: BlockSet) -> dict[int, str | None]:
+    with connect(reading, ["blocks"], blocks=blocks) as connection:
+        return dict(connection.sql("SELECT block_number, block_hash FROM blocks").fetchall())
+
+
+@contextmanager
+def _only_watcher(store: Store) -> Iterator[None]:
+    store.root.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(store.root / "watch.lock").acquire(blocking=False)
+    except Timeout:
+        raise StoreError(
+            f"Another `gtx fetch --follow --score` is watching {store.root}. Stop it first."
+        ) from None
+    with lock:
+        yield

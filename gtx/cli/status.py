@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from gtx.cli.options import JsonOption, new_app
+from gtx.etl.progress import count, spell_bytes
+
+if TYPE_CHECKING:
+    from gtx.api.status import Status
+
+app = new_app()
+
+
+@app.command(epilog="Example: gtx status")
+def status(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Say what the store holds, and what to run next."""
+    from gtx.api import status as api
+    from gtx.cli.output import print_json
+
+    found = api.status(store=context.obj)
+    if as_json:
+        print_json(found)
+        return
+    for name, text in _facts(found):
+        print(f"{name:<10} {text}")
+    print_next_steps(found.next_steps, context.obj)
+
+
+def print_next_steps(steps: Iterable[str], store: Path | None) -> None:
+    """Commands that can be pasted as they are, so they name a store that is not the default."""
+    command = "gtx " if store is None else f"gtx --store {shlex.quote(str(store))} "
+    print("\nNext:", *(command + step.removeprefix("gtx ") for step in steps), sep="\n  ")
+
+
+def _facts(found: Status) -> Iterator[tuple[str, str]]:
+    chain = "a simulated chain" if found.simulated else found.chain
+    yield "Store", f"{found.store} ({chain or 'empty'})"
+    if blocks := found.blocks:
+        yield "Blocks", f"{len(blocks):,}: {blocks}"
+        yield "", f"{count(found.transactions, 'transaction')} and {count(found.logs, 'log')}"
+        if blocks.last > found.finalized:
+            yield "", f"not final after block {found.finalized}"
+    if (histories := found.histories).whole or histories.cut_off:
+        cut_off = f" and {histories.cut_off:,} cut off" if histories.cut_off else ""
+        yield (
+            "Histories",
+            f"{histories.whole:,} whole{cut_off}, with {count(histories.transactions, 'transaction')}",
+        )
+    labels = {
+        f"from {count(found.labelled_blocks, 'block')}": found.labelled_blocks,
+        f"{count(found.unlabelled_blocks, 'block')} not labelled yet": found.unlabelled_blocks,
+        f"{found.user_labels:,} of your own": found.user_labels,
+    }
+    if any(labels.values()):
+        yield "Labels", ", ".join(text for text, number in labels.items() if number)
+    if found.snapshots:
+        yield "Snapshots", f"{len(found.snapshots):,}; the newest is {found.snapshots[0]}"
+    for name, path in (("Model", found.model), ("Scores", found.scores)):
+        if path:
+            yield name, str(path.relative_to(found.store))
+    if used := {what: size for what, size in found.bytes_on_disk.items() if size}:
+        yield "Disk", ", ".join(f"{spell_bytes(size)} of {what}" for what, size in used.items())

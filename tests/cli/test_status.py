@@ -1,0 +1,32 @@
+import json
+import shlex
+
+import gtx
+from gtx.simulation import Scenario, simulate
+from tests.support import run_gtx
+
+
+def test_its_next_steps_lead_through_the_pipeline(tmp_path):
+    root = tmp_path / 'it\'s my "store" [1]'
+    assert "fetch --blocks" in run_gtx(root, "status").stdout
+    assert not root.exists()
+    simulate(root, 300, Scenario(accounts=1000, transactions_per_block=20, attacks_per_block=2))
+    taken = []
+    while "report" not in taken and len(taken) < 6:
+        _, _, named, *step = shlex.split(
+            run_gtx(root, "status").stdout.partition("Next:\n")[2].splitlines()[0]
+        )
+        run_gtx(named, *step, cwd=tmp_path)
+        taken.append(" ".join(step))
+    assert taken == ["label", "features build", "cascade train", "cascade score", "report"]
+
+    simulate(root, 1)
+    assert gtx.status(store=root).next_steps == ["gtx label"]
+
+
+def test_it_counts_histories_and_disk_use(accounts_store):
+    found = json.loads(run_gtx(accounts_store.root, "status", "--json").stdout)
+    assert found["chain"] == "ethereum"
+    assert found["histories"].items() >= {"whole": 2049, "cut_off": 0, "transactions": 94_497}.items()
+    on_disk = sum(path.stat().st_size for path in (accounts_store.root / "data").rglob("*.parquet"))
+    assert found["bytes_on_disk"]["data"] == on_disk
