@@ -1,13 +1,17 @@
 """Where a store keeps its newest model and evaluation."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-import polars as pl
 
-from gtx.cascade.results import Evaluation
 from gtx.etl.disk import write_whole
 from gtx.etl.errors import StoreError
+
+if TYPE_CHECKING:
+    from gtx.cascade.results import Evaluation
 
 
 def model_path(store_dir: Path) -> Path:
@@ -19,10 +23,16 @@ def newest_model(store_dir: Path) -> Path | None:
 
 
 def save_evaluation(store_dir: Path, evaluation: Evaluation) -> None:
-    write_whole(_evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=pl.DataFrame.to_dicts))
+    write_whole(
+        _evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=lambda rows: rows.to_dicts())
+    )
 
 
 def load_evaluation(store_dir: Path) -> Evaluation | None:
+    import polars as pl
+
+    from gtx.cascade.results import Evaluation
+
     if not (path := _evaluation_path(store_dir)).exists():
         return None
     try:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from gtx.featurestore.compute import Stretch, compute_stretches, recent_stretche
 from gtx.featurestore.evidence import latest_callers
 
 _WIDENING = 8
+_MOST_SCANNED_BLOCKS = 20_000  # enough for a model of one day
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Source:
     @property
     def is_configured(self) -> bool:
         variables = ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL", "ETH_RPC_URL")
-        return bool(self.rpc or self.etherscan_url or any(map(os.environ.get, variables)))
+        is_given = self.rpc is not None or self.etherscan_url is not None
+        return is_given or any(map(os.environ.get, variables))
 
 
 class Recent(NamedTuple):
@@ -75,18 +78,19 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
 
 def _fetch_recent(store: Store, addresses: list[str], span: int, source: Source) -> None:
     """Look back ever further, since a busy bot's whole history would eat a day's quota."""
-    from gtx.api.fetching import fetch
+    from gtx.api.fetching import FetchPlan, fetch
 
+    ask = partial(fetch, rpc=source.rpc, etherscan_url=source.etherscan_url, rate=source.rate, store=store)
     lookback = 2 * span
     while addresses:
-        fetched = fetch(
-            addresses=addresses,
-            blocks=f"-{lookback}:",
-            rpc=source.rpc,
-            etherscan_url=source.etherscan_url,
-            rate=source.rate,
-            store=store,
-        ).blocks
+        plan = cast(FetchPlan, ask(addresses=addresses, blocks=f"-{lookback}:", dry_run=True))
+        if plan.estimated_requests > len(addresses) + _MOST_SCANNED_BLOCKS:
+            say(
+                f"{plan.source} keeps no index of addresses, and blocks {plan.blocks} are too many to scan "
+                "unasked. Use Etherscan, or scan some with `gtx fetch --addresses LIST --blocks RANGES`."
+            )
+            return
+        fetched = ask(addresses=addresses, blocks=f"-{lookback}:").blocks
         if fetched.first == 0:
             return
         last_active = {each.address: each.blocks.last for each in recent_stretches(store, addresses, 1)}

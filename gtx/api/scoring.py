@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -17,13 +16,11 @@ from gtx.cascade.classifier import Classifier
 from gtx.cascade.model import Model, load_model, score_table
 from gtx.cascade.origin import Origin
 from gtx.cascade.shelf import newest_model
-from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.files.addresses import AddressesLike, read_addresses
-from gtx.etl.progress import count, progress, say
+from gtx.etl.progress import progress, say
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.tasks import open_runner
-from gtx.featurestore.compute import compute_features
 from gtx.featurestore.evidence import known_labels
 from gtx.featurestore.scores import save_scores
 from gtx.featurestore.snapshots import Snapshot, find_snapshot
@@ -69,18 +66,6 @@ def score(
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
     save_scores(store, scores)
     return scores
-
-
-def score_until(store: Store, model: Model, addresses: Sequence[str], last_block: int) -> pl.DataFrame:
-    """`address, probability, is_attacker` over the model's span of whole blocks up to one, final or not."""
-    origin = origin_of(model)
-    blocks = store.manifest().covered() & BlockSet.between(max(last_block - origin.span + 1, 0), last_block)
-    if not origin.accepts_span(len(blocks)):
-        raise StoreError(
-            f"The model looks at {count(origin.span, 'block')}, and the store holds {len(blocks):,} of those "
-            f"up to block {last_block}. Add --blocks -{origin.span}: to fetch them."
-        )
-    return model.score(compute_features(store, origin.definition, blocks, addresses))
 
 
 def score_through(store: Store, model: Model, addresses: list[str], recent: Recent) -> pl.DataFrame:

@@ -1,3 +1,4 @@
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -66,6 +67,7 @@ def train(
     from gtx.cli.cascade_text import describe_training
     from gtx.cli.output import print_json
 
+    gc.disable()  # or a fifth of the time goes on searching torch's modules for garbage
     trained = training.train(
         labels=labels,
         snapshot=snapshot,
@@ -75,6 +77,7 @@ def train(
         output=output,
         store=context.obj,
     )
+    gc.freeze()  # likewise at exit
     print_json(trained) if as_json else print(describe_training(trained))
 
 
