@@ -24,6 +24,7 @@ _MODULES = {
     "label": "gtx.api.labelling",
     "query": "gtx.api.querying",
     "verify": "gtx.api.verifying",
+    "write_report": "gtx.api.reporting",
     "demo": "gtx.api.demo",
     "status": "gtx.api.status",
     "watch": "gtx.api.watching",

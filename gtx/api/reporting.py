@@ -1,0 +1,28 @@
+"""`gtx report`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from gtx.etl.disk import write_whole
+from gtx.etl.errors import InputError
+from gtx.etl.store import Store, StoreLike
+from gtx.report.page import render_page
+
+DEFAULT_PATH = "gtx-report.html"
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    parts: list[str]  # those that the store had data for
+
+
+def write_report(output: str | os.PathLike[str] | None = None, *, store: StoreLike = None) -> Report:
+    """Write one HTML page that works offline, by default ./gtx-report.html."""
+    path = Path(output or DEFAULT_PATH).expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Give --output a file's name, such as {DEFAULT_PATH}.")
+    html, parts = render_page(Store(store))
+    write_whole(path, html.encode())
+    return Report(path, parts)

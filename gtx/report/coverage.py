@@ -1,0 +1,76 @@
+"""What the store covers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.progress import count
+from gtx.etl.store import Reading
+from gtx.featurestore.connection import connect
+from gtx.featurestore.snapshots import Snapshot
+from gtx.report.charts import GRID, Axis, Chart
+
+_HISTORIES = """
+WITH histories AS (
+    SELECT
+        bool_or(whole) AS whole,
+        min(first_block) FILTER (whole) AS first_block,
+        max(last_block) FILTER (whole) AS last_block
+    FROM stored_coverage
+    GROUP BY address
+)
+SELECT count(*) FILTER (whole), count(*) FILTER (NOT whole), max(first_block), min(last_block) FROM histories
+"""
+
+
+class Layer(NamedTuple):
+    name: str
+    summary: str
+    strip: Chart
+
+
+@dataclass(frozen=True)
+class Coverage:
+    transactions: int
+    first_time: datetime | None
+    last_time: datetime | None
+    blocks: BlockSet
+    histories: int
+    cut_off: int
+    axis: Axis
+    layers: list[Layer]
+
+
+def describe_coverage(reading: Reading, snapshot: Snapshot | None) -> Coverage | None:
+    with connect(reading, ["stored_transactions", "stored_coverage"]) as connection:
+        totals = "SELECT count(*), min(block_time), max(block_time) FROM stored_transactions"
+        [(transactions, first_time, last_time)] = connection.execute(totals).fetchall()
+        [(histories, cut_off, first, last)] = connection.execute(_HISTORIES).fetchall()
+    blocks, logs = reading.manifest.covered(), reading.manifest.covered("logs")
+    shared = BlockSet.between(first, last) if histories else BlockSet()
+    layers = [
+        ("Whole blocks", blocks, f"{count(len(blocks), 'block')}, {count(len(blocks.gaps().ranges), 'gap')}"),
+        ("With logs", logs, count(len(logs), "block")),
+        ("Histories", shared, f"{count(histories, 'account')}, all over these blocks"),
+    ]
+    if snapshot:
+        held = f"{count(snapshot.accounts, 'account')}, {count(len(snapshot.definition.names), 'feature')}"
+        layers.append(("Snapshot", snapshot.blocks, held))
+    everything = BlockSet(bounds for _, covered, _ in layers for bounds in covered.ranges)
+    if not (everything or transactions):
+        return None
+    axis = Axis(everything.first, everything.last + 1) if everything else Axis(0, 1)
+    drawn = [
+        Layer(name, summary, _strip(name, covered, axis)) for name, covered, summary in layers if covered
+    ]
+    return Coverage(transactions, first_time, last_time, blocks, histories, cut_off, axis, drawn)
+
+
+def _strip(name: str, blocks: BlockSet, axis: Axis) -> Chart:
+    """At the grid's resolution, at which a lone block still shows."""
+    cells = BlockSet((int(GRID * axis.share(a)), int(GRID * axis.share(b + 1))) for a, b in blocks.ranges)
+    strip = Chart(f"{name}: blocks {blocks}", Axis(0, GRID + 1), Axis(0, 1))
+    for first, last in cells.ranges:
+        strip.box("covered", first, last + 1, 0, 1)
+    return strip
