@@ -3,8 +3,10 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
@@ -39,8 +41,6 @@ class HistorySource(Protocol):
     chain_id: int
     threads: int
 
-    def finalized_block(self) -> int: ...
-
     def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
         """Pages in block order, the last of them through `last`."""
 
@@ -55,37 +55,68 @@ class FetchedHistories:
     new_transactions: int
 
 
-def fetch_histories(
-    store: Store, source: HistorySource, addresses: list[str], blocks: BlocksLike | None = None
-) -> FetchedHistories:
+@dataclass(frozen=True)
+class HistoryPlan:
+    key: str  # by which a rerun finds the end block again
+    end: int
+    addresses: int
+    wanted: BlockSet
+    missing: dict[str, BlockSet]  # only the addresses that lack some blocks
+    first_records: list[Covered]
+
+    @cached_property
+    def blocks_missing(self) -> BlockSet:
+        return BlockSet(bounds for left in self.missing.values() for bounds in left.ranges)
+
+    def fetched(self, new_transactions: int) -> FetchedHistories:
+        return FetchedHistories(
+            self.addresses, self.addresses - len(self.missing), self.wanted, new_transactions
+        )
+
+
+def plan_histories(
+    store: Store, addresses: list[str], blocks: BlocksLike | None, finalized_block: Callable[[], int]
+) -> HistoryPlan:
+    """Fix one end block for all the addresses, and find what each lacks. It writes nothing."""
     key = hashlib.sha256(f"{sorted(addresses)} {blocks!r}".encode()).hexdigest()[:16]
     end = store.manifest().unfinished_fetches.get(key)
     if end is None:
-        end = source.finalized_block()
+        end = finalized_block()
     else:
         say(f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks.")
     wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
-
     with store.read() as reading:
         coverage = address_coverage(reading)
     missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
-    already_stored = sum(not blocks for blocks in missing.values())
-    with store.edit() as edit:
-        edit.claim_chain(source.chain_id)
-        if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, end):
-            edit.finalize(end)  # unless that would vouch for blocks stored before they were final
-        edit.manifest.unfinished_fetches[key] = end
-        add_histories(edit, None, _first_records(missing, coverage, wanted))
+    lacking = {address: left for address, left in missing.items() if left}
+    return HistoryPlan(
+        key, end, len(addresses), wanted, lacking, list(_first_records(missing, coverage, wanted))
+    )
 
-    say(f"Fetching {count(len(addresses) - already_stored, 'history', 'histories')} over blocks {wanted}.")
-    fetch = _Fetch(store, source, wanted, {address: left for address, left in missing.items() if left})
-    try:
-        fetch.run()
-    finally:
-        fetch.save()
+
+@contextmanager
+def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
+    """Keep a plan on record until it has been carried out."""
     with store.edit() as edit:
-        edit.manifest.unfinished_fetches.pop(key, None)
-    return FetchedHistories(len(addresses), already_stored, wanted, fetch.new_transactions)
+        edit.claim_chain(chain_id)
+        if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, plan.end):
+            edit.finalize(plan.end)  # unless that would vouch for blocks stored before they were final
+        edit.manifest.unfinished_fetches[plan.key] = plan.end
+        add_histories(edit, None, plan.first_records)
+    say(f"Fetching {count(len(plan.missing), 'history', 'histories')} over blocks {plan.wanted}.")
+    yield
+    with store.edit() as edit:
+        edit.manifest.unfinished_fetches.pop(plan.key, None)
+
+
+def fetch_histories(store: Store, source: HistorySource, plan: HistoryPlan) -> FetchedHistories:
+    fetch = _Fetch(store, source, plan.wanted, dict(plan.missing))
+    with fetching(store, source.chain_id, plan):
+        try:
+            fetch.run()
+        finally:
+            fetch.save()
+    return plan.fetched(fetch.new_transactions)
 
 
 def _final_part(blocks: BlockSet, end: int) -> BlockSet:

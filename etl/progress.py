@@ -8,6 +8,7 @@ from datetime import timedelta
 
 Advance = Callable[[float], None]
 
+_OPENING_SECONDS = 1.0  # a rate limit lets a burst through at first, which would flatter the estimate
 _FIRST_LINE_SECONDS = 3.0
 _LONGEST_SILENCE_SECONDS = 60.0
 
@@ -49,11 +50,15 @@ class _Lines:
     def __init__(self, doing: str, total: int, unit: str) -> None:
         self.doing, self.total, self.unit = doing, total, unit
         self.done, self.started, self.due = 0.0, time.monotonic(), _FIRST_LINE_SECONDS
+        self.opening = (0.0, 0.0)
 
     def advance(self, amount: float) -> None:
         self.done += amount
         elapsed = time.monotonic() - self.started
-        if elapsed >= self.due and 0 < self.done < self.total:
+        if amount and elapsed < _OPENING_SECONDS:
+            self.opening = (elapsed, self.done)
+        elif amount and elapsed >= self.due and self.done < self.total:
             self.due = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
-            left = spell_duration(elapsed * (self.total - self.done) / self.done)
+            seconds_each = (elapsed - self.opening[0]) / (self.done - self.opening[1])
+            left = spell_duration(seconds_each * (self.total - self.done))
             say(f"{self.doing}: {int(self.done):,} of {self.total:,} {self.unit}, about {left} left")

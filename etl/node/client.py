@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,13 +13,14 @@ from tenacity.wait import wait_exponential
 
 from gtx.etl.errors import SourceError
 from gtx.etl.node.flow import MOST_IN_FLIGHT, Flow
+from gtx.etl.node.parsing import parse
 from gtx.etl.node.refusals import REMEDIES, Cause, cause_of
-from gtx.etl.node.replies import Fault, RawReply, Reply
-from gtx.etl.node.transport import Response, Transport, Unreachable
+from gtx.etl.node.replies import Fault, Reply
+from gtx.etl.node.transport import Transport, Unreachable
 
 Result = TypeVar("Result")
 
-_RAW_DECODER = msgspec.json.Decoder(list[RawReply] | RawReply)
+_SIZE_CAUSES = (Cause.BATCH_TOO_LONG, Cause.REPLY_TOO_LARGE)
 _BACKOFF = wait_exponential(multiplier=0.1, max=8)
 _WRONG_ANSWER_ATTEMPTS = 6  # 3 s
 _FIRST_CONTACT_ATTEMPTS, _LOST_CONTACT_ATTEMPTS = 3, 10  # 0.3 s and 29 s
@@ -88,7 +88,12 @@ class Node:
         def throttled_too_long(_: RetryCallState) -> bool:
             return time.monotonic() - max(started, self.flow.answered_at or 0) > _LONGEST_THROTTLE_SECONDS
 
+        def ease_off(state: RetryCallState) -> None:
+            if state.attempt_number > 1:  # one failure is chance
+                self.flow.strained(time.monotonic())
+
         through_failures = Retrying(
+            before_sleep=ease_off,
             retry=retry_if_exception_type(Unreachable),
             stop=stop_after_attempt(attempts),
             wait=_BACKOFF,
@@ -120,13 +125,9 @@ class Node:
         if self._is_closed:
             raise SourceError(f"The connection to {self.host} is closed.")
         timeout = _FIRST_CONTACT_SECONDS if self.flow.answered_at is None else _REPLY_SECONDS
-        try:
-            response = self._transport.post(msgspec.json.encode(calls if calls[1:] else calls[0]), timeout)
-            replies = _parse(response, kind)
-            answers, refusals = self._sort(replies, response.status, method, [*islice(waiting, len(calls))])
-        except Unreachable:
-            self.flow.strained(sent_at)
-            raise
+        response = self._transport.post(msgspec.json.encode(calls if calls[1:] else calls[0]), timeout)
+        ids = list(islice(waiting, len(calls)))
+        answers, refusals = self._sort(parse(response, kind), response.status, method, ids)
         if Cause.RATE in refusals:
             self.flow.throttled(sent_at)
             time.sleep(response.retry_after)
@@ -153,22 +154,30 @@ class Node:
                 fault = Fault(message=reply.error) if isinstance(reply.error, str) else reply.error
                 cause, words = cause_of(fault, status), self._transport.redact(fault.message)
                 self._raise_if_final(cause, words, method)
-                if cause is Cause.RATE or (is_batch and cause is not Cause.OTHER):
+                if cause is Cause.RATE or (is_batch and cause in _SIZE_CAUSES):
                     refusals[cause] = words
                     continue
+                if (is_batch and len(replies) == 1) or (
+                    status != 200 and reply.id is None and cause not in _SIZE_CAUSES
+                ):
+                    raise Unreachable(words)  # the request failed, not the call
                 answer = Unanswered(words)
-            if reply.id in ids or (reply.error and reply.id is None and not is_batch and status < 500):
-                answers[ids[0] if reply.id is None else int(reply.id)] = answer
+            if reply.id in ids:
+                answers[int(reply.id)] = answer
+            elif reply.error and not is_batch:
+                answers[ids[0]] = answer
         if not answers and not refusals:
             raise Unreachable(words)
         return answers, refusals
 
     def _raise_if_final(self, cause: Cause, words: str, method: str) -> None:
-        if cause is Cause.NO_METHOD:
-            if self.flow.answered_at is not None:
-                self.lacks.add(method)
-                raise MissingMethod(f"{self.host} does not offer {method} ({words}). Give another --rpc.")
-            cause = Cause.NO_NODE
+        if self.flow.answered_at is None:
+            cause = Cause.NO_NODE if cause is Cause.NO_METHOD else cause
+        elif cause in (Cause.NO_METHOD, Cause.DENIED):  # a key can be good for some methods only
+            self.lacks.add(method)
+            raise MissingMethod(REMEDIES[cause].format(host=self.host, words=words, method=method))
+        elif cause is Cause.NO_NODE:  # it was one a moment ago
+            raise Unreachable(words)
         if cause in REMEDIES:
             raise SourceError(REMEDIES[cause].format(host=self.host, words=words))
 
@@ -181,37 +190,3 @@ def asking_again(retry: Any) -> Retrying:
         wait=_BACKOFF,
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
-
-
-@cache
-def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(list[Reply[kind]] | Reply[kind])
-
-
-def _parse(response: Response, kind: Any) -> list[Reply[Any]]:
-    """The replies in a response. An HTTP error with none in it becomes one, with no id."""
-    try:
-        try:
-            replies = _listed(_decoder(kind).decode(response.body))
-        except msgspec.ValidationError:
-            replies = [_checked(reply, kind) for reply in _listed(_RAW_DECODER.decode(response.body))]
-    except (ValueError, RecursionError):
-        replies = []
-    if response.status != 200 and not any(reply.error for reply in replies):
-        text = response.body[:200].decode(errors="replace")
-        return [Reply(error=f"HTTP {response.status} {'' if '<' in text else text}")]
-    if not replies:
-        raise Unreachable("a reply that is not JSON-RPC")
-    return replies
-
-
-def _listed(decoded: Any) -> list[Any]:
-    return decoded if isinstance(decoded, list) else [decoded]
-
-
-def _checked(reply: RawReply, kind: Any) -> Reply[Any]:
-    """One malformed result must not cost the others of its batch."""
-    try:
-        return Reply(reply.id, msgspec.json.decode(reply.result, type=kind | None), reply.error)
-    except msgspec.ValidationError as error:
-        return Reply(reply.id, error=f"its answer is malformed: {error}")

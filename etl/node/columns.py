@@ -41,7 +41,8 @@ def ragged_binary(lists: Sequence[Raw], width: int, positions: int) -> list[pa.A
     values = sliding_window_view(text, step)
     firsts = np.searchsorted(starts, _offsets(lists))
     lengths = np.diff(firsts)
-    if (text[starts + step - 1] != _QUOTE).any() or (lengths > positions).any():
+    all_are_hex = np.count_nonzero(text == _QUOTE) == 2 * len(starts)
+    if not all_are_hex or (text[starts + step - 1] != _QUOTE).any() or (lengths > positions).any():
         raise ValueError(f"a list is not of up to {positions} values of {width} bytes")
     return [
         _spread(unhexlify(values[starts[firsts[:-1][lengths > i] + i], :-1].tobytes()), width, lengths > i)

@@ -14,7 +14,7 @@ _LONGEST_BATCH = 100
 _REPLY_BYTES = 4 << 20  # with MOST_IN_FLIGHT, this bounds memory
 _SLOW_REPLY_SECONDS = 10.0
 _BURST_SECONDS = 0.25  # a paced request holds the calls of at most this long
-_SLOWEST_RATE, _FIRST_THROTTLED_RATE, _UNTHROTTLED_RATE = 0.5, 500.0, 5000.0
+_SLOWEST_RATE, _FIRST_GUESS_RATE, _UNTHROTTLED_RATE = 0.5, 20.0, 20_000.0
 
 
 class Flow:
@@ -25,7 +25,7 @@ class Flow:
         self._rate_cap = self._pacer.rate
         self._batch, self._batch_cap, self._in_flight = 2, _LONGEST_BATCH, 2.0
         self._bytes_per_call: dict[str, float] = {}
-        self._answers_in_a_row = 0
+        self._answers_in_a_row, self._unpaced_rate = 0, _FIRST_GUESS_RATE
         self._slowed_at = -math.inf
         self._lock = threading.Lock()
         self.most_in_flight, self.was_throttled = most_in_flight, False
@@ -56,6 +56,7 @@ class Flow:
         with self._lock:
             self.answered_at = time.monotonic()
             self._answers_in_a_row += 1
+            self._unpaced_rate = self._in_flight * calls / max(self.answered_at - sent_at, 1e-3)
             usual = self._bytes_per_call.get(method, size / calls)
             self._bytes_per_call[method] = 0.75 * usual + 0.25 * size / calls
             if sent_at > self._slowed_at:
@@ -64,7 +65,8 @@ class Flow:
     def throttled(self, sent_at: float) -> None:
         with self._lock:
             if self._is_news(sent_at):
-                slower = min(self._pacer.rate, _FIRST_THROTTLED_RATE) / (1.4 if self._answers_in_a_row else 2)
+                rate = self.rate if self.rate < math.inf else self._unpaced_rate
+                slower = rate / (1.4 if self._answers_in_a_row else 2)
                 self._pacer.rate = min(self._rate_cap, max(_SLOWEST_RATE, slower))
                 self._answers_in_a_row, self.was_throttled = 0, True
 

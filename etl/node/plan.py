@@ -17,17 +17,17 @@ def estimate(node: Node, blocks: BlockSet) -> tuple[int, int, int]:
     stretch = -(-len(blocks) // _SAMPLES)
     sample = Converted()
     sample.add(get_batch(node, (piece.first for piece in blocks.chunks(stretch))))
-    if not sample.pieces:
+    sampled, tables = sample.take_linked()
+    if not sampled:
         number, reason = min(sample.failures.items())
         raise SourceError(
             f"Block {number} from {node.host}: {reason}. Check --blocks, or give another --rpc."
         )
-    tables = sample.tables()
     size = sum(
         len(to_parquet(name, rows)) - len(to_parquet(name, schema(name).empty_table()))
         for name, rows in tables.items()
     )
-    scale, transactions = len(blocks) / len(tables["blocks"]), tables["transactions"]
+    scale, transactions = len(blocks) / len(sampled), tables["transactions"]
     receipt_calls = len(
         transactions if BLOCK_RECEIPTS in node.lacks else transactions["block_number"].unique()
     )

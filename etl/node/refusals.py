@@ -42,6 +42,7 @@ REMEDIES = {
     Cause.PRUNED: (
         "{host} has pruned that history ({words}). Ask for newer blocks, or give --rpc an archive node."
     ),
+    Cause.NO_METHOD: "{host} does not offer {method} ({words}). Give another --rpc.",
     Cause.DENIED: "{host} refused access ({words}). Check the key in the URL.",
     Cause.NO_NODE: "{host} does not answer as an Ethereum node ({words}). Check the URL, with its path.",
 }

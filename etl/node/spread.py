@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.disk import unique_suffix
@@ -30,18 +30,16 @@ def stage_blocks(
     store: Store, node: Node, blocks: BlockSet, advance: Advance, cluster: Runner | None = None
 ) -> Generator[Staged, None, None]:
     """Download and stage blocks wherever that is quickest."""
+    dealer = _Dealer(blocks)
     if cluster:
-        yield from _Dealer(blocks).deal(cluster, _task(store, node, cluster), advance)
-        return
-    if len(blocks) >= _FEWEST_BLOCKS_FOR_PROCESSES and node.flow.rate >= _SLOWEST_RATE_FOR_PROCESSES:
-        dealer = _Dealer(blocks)
+        yield from dealer.deal(cluster, _task(store, node, cluster), advance)
+    elif len(blocks) >= _FEWEST_BLOCKS_FOR_PROCESSES and node.flow.rate >= _SLOWEST_RATE_FOR_PROCESSES:
         with open_runner(store, processes=min(usable_cores(), _MOST_PROCESSES)) as runner:
             yield from dealer.deal(runner, _task(store, node, runner), advance)
-        blocks = dealer.left
-    if blocks:
+    if dealer.count:
         from gtx.etl.node.staging import stage
 
-        yield from stage(store, download(node, blocks), advance)
+        yield from stage(store, download(node, dealer.left()), advance)
 
 
 @dataclass(frozen=True)
@@ -88,26 +86,31 @@ def _node_of(task: _Task) -> Node:
     return node
 
 
-@dataclass
 class _Dealer:
-    left: BlockSet
-    size: int = _FIRST_TASK_BLOCKS
-    is_over: bool = False
+    """Deals out ranges of about the size that a task has lately managed, and again what one left undone."""
+
+    def __init__(self, blocks: BlockSet) -> None:
+        self._undealt, self._returned, self.count = iter(blocks), BlockSet(), len(blocks)
+        self._size, self._is_over = _FIRST_TASK_BLOCKS, False
+
+    def left(self) -> Iterator[int]:
+        return chain(self._returned, self._undealt)
 
     def deal(self, runner: Runner, task: _Task, advance: Advance) -> Iterator[Staged]:
-        while self.left and not self.is_over:
+        while self.count and not self._is_over:
             for dealt, staged, gave_up in runner.map(task, self._ranges(runner.workers)):
                 advance(len(tried := staged.tried))
-                self.left |= dealt - tried
-                self.size = max(1, len(tried)) if dealt - tried else 2 * max(len(dealt), self.size // 2)
-                self.is_over |= gave_up
+                undone = dealt - tried
+                self._returned, self.count = self._returned | undone, self.count + len(undone)
+                self._size = max(1, len(tried)) if undone else max(self._size, 2 * len(dealt))
+                self._is_over |= gave_up
                 yield staged
                 if staged.stopped_by:
                     raise staged.stopped_by
 
     def _ranges(self, workers: int) -> Iterator[BlockSet]:
-        evenly = math.ceil(len(self.left) / workers / 2)
-        while self.left and not self.is_over:
-            piece = next(self.left.chunks(min(self.size, evenly)))
-            self.left -= piece
+        evenly = math.ceil(self.count / workers / 2)
+        while self.count and not self._is_over:
+            piece = BlockSet.of(islice(self.left(), min(self._size, evenly)))
+            self._returned, self.count = self._returned - piece, self.count - len(piece)
             yield piece

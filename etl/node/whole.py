@@ -74,7 +74,8 @@ def _with_receipts(
         if isinstance(joined, Unanswered) and one_by_one and number in answers and RECEIPT not in node.lacks:
             # Some blocks' receipts are too large for one reply, or fail only as a list.
             with suppress(MissingMethod):
-                joined = _join(block, _single_receipts(node, block))
+                if isinstance(singly := _join(block, _single_receipts(node, block)), WholeBlock):
+                    joined = singly
         if isinstance(joined, Unanswered):
             failures[number] = joined.reason
         else:

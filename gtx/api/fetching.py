@@ -17,7 +17,7 @@ from gtx.etl.store import Store, StoreLike
 
 if TYPE_CHECKING:
     from gtx.etl.files.addresses import AddressesLike
-    from gtx.etl.history_fetch import FetchedHistories
+    from gtx.etl.history_fetch import FetchedHistories, HistoryPlan
     from gtx.etl.node.client import Node
     from gtx.etl.node.finality import Tip
     from gtx.etl.node.follow import Update
@@ -36,7 +36,7 @@ class FetchedBlocks:
 
 @dataclass(frozen=True)
 class FetchPlan:
-    """What a fetch would do. Requests count each call of a batch; None is what cannot be foreseen."""
+    """What a fetch would do. Requests count each call of a batch. Of histories, only their least is known."""
 
     source: str
     blocks: BlockSet
@@ -60,16 +60,18 @@ def fetch(
     store: StoreLike = None,
 ) -> FetchedBlocks | FetchedHistories | FetchPlan:
     """Fetch the histories of `addresses`, or whole `blocks`. Only what the store lacks is asked for."""
-    store = Store(store)
-    if addresses is not None:
-        return _from_etherscan(store, addresses, blocks, etherscan_url, chain, rate)
-    if blocks is None:
-        raise InputError("Say what to fetch: --addresses FILE_OR_LIST, or --blocks RANGES.")
-    with _open_node(store, rpc, chain, rate) as (node, tip):
-        wanted = parse_blocks(blocks, lambda: tip.finalized)
-        if dry_run:
-            return _plan_blocks(store, node, tip, wanted)
-        return _fetch_blocks(store, node, tip, wanted, scheduler)
+    request = _Request(Store(store), blocks, rpc, chain, rate, dry_run)
+    if addresses is None:
+        if blocks is None:
+            raise InputError("Say what to fetch: --addresses FILE_OR_LIST, or --blocks RANGES.")
+        return request.whole_blocks(blocks, scheduler)
+    if scheduler:
+        raise InputError(
+            "--scheduler spreads whole blocks. Histories come as fast as their source allows: leave it out."
+        )
+    if _histories_come_from_node(rpc, etherscan_url):
+        return request.histories_from_node(addresses)
+    return request.histories_from_etherscan(addresses, etherscan_url)
 
 
 def follow(
@@ -86,53 +88,122 @@ def follow(
     """
     from gtx.etl.node.follow import follow_chain
 
-    store = Store(store)
-    with _open_node(store, rpc, chain, rate) as (node, tip):
-        wanted = None if blocks is None else parse_blocks(blocks, lambda: tip.finalized)
-        yield from follow_chain(store, node, tip, wanted)
+    request = _Request(Store(store), blocks, rpc, chain, rate)
+    with request.open_node() as (node, tip):
+        wanted = None if blocks is None else parse_blocks(blocks, lambda: tip.head)
+        yield from follow_chain(request.store, node, tip, wanted)
 
 
-@contextmanager
-def _open_node(
-    store: Store, rpc: str | None, chain: str | int | None, rate: float | None
-) -> Iterator[tuple[Node, Tip]]:
-    from gtx.etl.edit import Edit
-    from gtx.etl.node.client import Node
-    from gtx.etl.node.finality import read_chain_id, read_tip
-
-    if not (url := rpc or os.environ.get("ETH_RPC_URL")):
-        raise InputError("Whole blocks come from a node. Give --rpc URL, or set ETH_RPC_URL.")
-    expected = None if chain is None else parse_chain(chain)
-    with Node(url, rate) as node:
-        chain_id = read_chain_id(node, expected)
-        Edit(store, store.manifest()).claim_chain(chain_id)  # only a trial: it is never committed
-        yield node, read_tip(node, chain_id)
+def _histories_come_from_node(rpc: str | None, etherscan_url: str | None) -> bool:
+    if rpc is not None and etherscan_url is not None:
+        raise InputError("Histories come from one source. Give --rpc or --etherscan-url, not both.")
+    if rpc is not None or etherscan_url is not None:
+        return rpc is not None
+    has_etherscan = os.environ.get("ETHERSCAN_API_KEY") or os.environ.get("GTX_ETHERSCAN_URL")
+    return bool(os.environ.get("ETH_RPC_URL")) and not has_etherscan
 
 
-def _fetch_blocks(
-    store: Store, node: Node, tip: Tip, blocks: BlockSet, scheduler: str | None
-) -> FetchedBlocks:
-    from gtx.etl.node.fetch import fetch_blocks
-    from gtx.etl.node.outcome import missing_blocks_error
-    from gtx.etl.tasks import open_runner
+@dataclass(frozen=True, repr=False)
+class _Request:
+    store: Store
+    blocks: BlocksLike | None
+    rpc: str | None
+    chain: str | int | None
+    rate: float | None
+    dry_run: bool = False
 
-    say(
-        f"Blocks {blocks} of {chain_name(tip.chain_id)} ({count(len(blocks), 'block')}), from {node.host}. "
-        f"The newest final block is {tip.finalized}."
-    )
-    with open_runner(store, scheduler) as runner:
-        outcome = fetch_blocks(store, node, blocks, tip, runner if scheduler else None)
-    if outcome.missing:
-        raise missing_blocks_error(outcome, node, tip)
-    return FetchedBlocks(
-        blocks=blocks,
-        already_stored=len(blocks - outcome.added),
-        new_blocks=len(outcome.added),
-        new_transactions=outcome.transactions,
-        new_logs=outcome.logs,
-        new_bytes=outcome.size,
-        withdrawn=outcome.withdrawn,
-    )
+    @contextmanager
+    def open_node(self) -> Iterator[tuple[Node, Tip]]:
+        from gtx.etl.edit import Edit
+        from gtx.etl.node.client import Node
+        from gtx.etl.node.finality import read_chain_id, read_tip
+
+        url = os.environ.get("ETH_RPC_URL") if self.rpc is None else self.rpc
+        if not url:
+            cause = "Whole blocks come from a node" if self.rpc is None else "--rpc is empty"
+            raise InputError(f"{cause}. Give --rpc URL, or set ETH_RPC_URL and leave the option out.")
+        expected = None if self.chain is None else parse_chain(self.chain)
+        with Node(url, self.rate) as node:
+            chain_id = read_chain_id(node, expected)
+            Edit(self.store, self.store.manifest()).claim_chain(chain_id)  # a trial, never committed
+            yield node, read_tip(node, chain_id)
+
+    def whole_blocks(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
+        from gtx.etl.node.fetch import fetch_blocks
+        from gtx.etl.node.outcome import missing_blocks_error
+        from gtx.etl.tasks import open_runner
+
+        with self.open_node() as (node, tip):
+            blocks = parse_blocks(ranges, lambda: tip.finalized)
+            if self.dry_run:
+                return _plan_blocks(self.store, node, tip, blocks)
+            say(
+                f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
+                f"The newest final block is {tip.finalized}."
+            )
+            with open_runner(self.store, scheduler) as runner:
+                outcome = fetch_blocks(self.store, node, blocks, tip, runner if scheduler else None)
+        if outcome.missing:
+            raise missing_blocks_error(outcome, node, tip)
+        return FetchedBlocks(
+            blocks=blocks,
+            already_stored=len(blocks - outcome.added),
+            new_blocks=len(outcome.added),
+            new_transactions=outcome.transactions,
+            new_logs=outcome.logs,
+            new_bytes=outcome.size,
+            withdrawn=outcome.withdrawn,
+        )
+
+    def histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
+        from gtx.etl.files.addresses import read_addresses
+        from gtx.etl.history_fetch import fetch_histories, plan_histories
+        from gtx.etl.node.names import resolve_names
+        from gtx.etl.node.scan import scan_histories
+        from gtx.etl.node.search import SearchSource
+
+        listed = read_addresses(addresses, allow_ens=True)
+        with self.open_node() as (node, tip):
+            search = SearchSource.if_offered(node, tip)
+            if not search and self.blocks is None:
+                raise InputError(
+                    f"{node.host} cannot list an address's transactions: it lacks the ots_search methods. "
+                    "Add --blocks RANGES to scan those blocks, use a node that has them (erigon), "
+                    "or use Etherscan: set ETHERSCAN_API_KEY and leave out --rpc."
+                )
+            plan = plan_histories(self.store, resolve_names(node, listed), self.blocks, lambda: tip.finalized)
+            if self.dry_run:
+                return _plan_histories(node.host, plan, is_scan=not search)
+            if search:
+                return fetch_histories(self.store, search, plan)
+            say(f"Scanning {count(len(plan.blocks_missing), 'block')}: {node.host} has no address index.")
+            return scan_histories(self.store, node, tip, plan)
+
+    def histories_from_etherscan(
+        self, addresses: AddressesLike, url: str | None
+    ) -> FetchedHistories | FetchPlan:
+        from gtx.etl.etherscan.client import Client
+        from gtx.etl.etherscan.source import EtherscanSource
+        from gtx.etl.files.addresses import read_addresses
+        from gtx.etl.history_fetch import fetch_histories, plan_histories
+
+        listed = read_addresses(addresses)
+        chain_id = parse_chain(self.chain or self.store.manifest().chain_id or MAINNET)
+        if url is None:
+            url = os.environ.get("GTX_ETHERSCAN_URL")
+        elif not url.strip():
+            raise InputError("--etherscan-url is empty. Give a URL, or leave the option out.")
+        client = Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain_id, self.rate)
+        try:
+            source = EtherscanSource(client)
+            plan = plan_histories(self.store, listed, self.blocks, source.finalized_block)
+            return (
+                _plan_histories(client.host, plan)
+                if self.dry_run
+                else fetch_histories(self.store, source, plan)
+            )
+        finally:
+            client.closed.set()
 
 
 def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchPlan:
@@ -145,24 +216,8 @@ def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchP
     return FetchPlan(node.host, blocks, len(missing), "blocks", *estimate(node, missing))
 
 
-def _from_etherscan(
-    store: Store,
-    addresses: AddressesLike,
-    blocks: BlocksLike | None,
-    url: str | None,
-    chain: str | int | None,
-    rate: float | None,
-) -> FetchedHistories:
-    from gtx.etl.etherscan.client import Client
-    from gtx.etl.etherscan.source import EtherscanSource
-    from gtx.etl.files.addresses import read_addresses
-    from gtx.etl.history_fetch import fetch_histories
-
-    listed = read_addresses(addresses)
-    chain_id = parse_chain(chain or store.manifest().chain_id or MAINNET)
-    url = url or os.environ.get("GTX_ETHERSCAN_URL")
-    client = Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain_id, rate)
-    try:
-        return fetch_histories(store, EtherscanSource(client), listed, blocks)
-    finally:
-        client.closed.set()
+def _plan_histories(host: str, plan: HistoryPlan, is_scan: bool = False) -> FetchPlan:
+    requests = (
+        len(plan.blocks_missing) if is_scan else sum(len(left.ranges) for left in plan.missing.values())
+    )
+    return FetchPlan(host, plan.wanted, len(plan.missing), "histories", requests)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,6 +43,14 @@ def fetch(
     ] = None,
     rate: RateOption = None,
     follow: Annotated[bool, typer.Option("--follow", help="Go on fetching new blocks until Ctrl-C.")] = False,
+    score: Annotated[
+        bool,
+        typer.Option("--score", help="With --follow: print each new sandwich and suspect, as JSON lines."),
+    ] = False,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --score: the model. Default: the store's newest."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and store nothing.")] = False,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -50,12 +59,24 @@ def fetch(
     from gtx.api import fetching
     from gtx.cli.output import print_json
 
+    if (score and not follow) or (model and not score):
+        raise InputError("--score needs --follow, and --model needs both.")
     if follow:
-        if addresses or dry_run or scheduler:
+        if addresses is not None or dry_run or scheduler:
             raise InputError(
                 "--follow fetches whole blocks here. Leave out --addresses, --dry-run and --scheduler."
             )
-        _follow(fetching.follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=context.obj), as_json)
+        if score:
+            from gtx.api.watching import watch
+
+            for event in watch(
+                blocks=blocks, rpc=rpc, chain=chain, rate=rate, model=model, store=context.obj
+            ):
+                print_json(event)
+        else:
+            _follow(
+                fetching.follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=context.obj), as_json
+            )
         return
     result = fetching.fetch(
         addresses=addresses,

@@ -1,0 +1,70 @@
+"""Account histories from any node, by reading every block of a range."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import SourceError
+from gtx.etl.histories import Covered, add_histories
+from gtx.etl.history_fetch import FetchedHistories, HistoryPlan, fetching
+from gtx.etl.merge import merge_small_parts
+from gtx.etl.node.client import Node
+from gtx.etl.node.download import download
+from gtx.etl.node.finality import Tip
+from gtx.etl.node.outcome import Outcome, missing_blocks_error
+from gtx.etl.node.replies import Transaction
+from gtx.etl.node.staging import Converted, convert
+from gtx.etl.progress import progress
+from gtx.etl.store import Store
+
+
+def scan_histories(store: Store, node: Node, tip: Tip, plan: HistoryPlan) -> FetchedHistories:
+    """Store only the addresses' transactions. Receipts are asked for only in blocks that may hold one."""
+    scan = _Scan(store, plan)
+    with (
+        fetching(store, tip.chain_id, plan),
+        progress("Scanning", len(plan.blocks_missing), "blocks") as advance,
+    ):
+        try:
+            for held in convert(download(node, plan.blocks_missing, scan.may_concern), advance):
+                scan.save(held)
+        except SourceError as error:
+            scan.outcome.stopped_by = error
+        if scan.outcome.missing:
+            raise missing_blocks_error(scan.outcome, node, tip)
+    return plan.fetched(scan.outcome.transactions)
+
+
+class _Scan:
+    def __init__(self, store: Store, plan: HistoryPlan) -> None:
+        self.store, self.plan, self.left = store, plan, dict(plan.missing)
+        self.outcome = Outcome(missing=plan.blocks_missing)
+        self.addresses = pa.array([bytes.fromhex(address[2:]) for address in plan.missing], pa.binary())
+
+    def may_concern(self, transaction: Transaction) -> bool:
+        """Only its receipt tells which contract a transaction creates."""
+        sought = self.plan.missing
+        return not transaction.to or transaction.to.lower() in sought or transaction.sender.lower() in sought
+
+    def save(self, held: Converted) -> None:
+        scanned, tables = held.take_linked()
+        self.outcome.failures |= held.failures
+        if not scanned:
+            return
+        sender, recipient, created = (
+            pc.field(name).isin(self.addresses) for name in ("from_address", "to_address", "contract_address")
+        )
+        rows = tables["transactions"].filter(sender | recipient | created)
+        with self.store.edit() as edit:
+            self.outcome.transactions += add_histories(edit, rows, self._progress(scanned))
+        self.outcome.missing -= scanned
+        merge_small_parts(self.store)
+
+    def _progress(self, scanned: BlockSet) -> Iterator[Covered]:
+        for address, left in list(self.left.items()):
+            self.left[address] = left = left - scanned
+            yield Covered(address, scanned if left else self.plan.wanted, whole=not left)
+            if not left:
+                del self.left[address]

@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from gtx.cli.options import JsonOption, new_app
+from gtx.etl.errors import StoreError, name_some
+from gtx.etl.progress import count, spell_bytes
+
+app = new_app()
+
+
+@app.command(epilog="Example: gtx verify")
+def verify(
+    context: typer.Context,
+    mend: Annotated[
+        bool, typer.Option("--mend", help="Drop what is damaged, so that a fetch refills it.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the store's files: checksums, row counts, and the links between blocks."""
+    from gtx.api import verifying
+    from gtx.cli.output import print_json
+    from gtx.etl.verify import STRAY_FOLDER
+
+    found = verifying.verify(mend=mend, store=context.obj)
+    refill = "; then ".join(found.refill)
+    if as_json:
+        print_json(found)
+    else:
+        for each in found.problems:
+            print(f"{each.path}: {each.problem}.")
+        if found.stray_files:
+            fate = (
+                f"Moved to {STRAY_FOLDER}/"
+                if found.mended
+                else "Harmless; `gtx verify --mend` sets them aside"
+            )
+            print(f"Not part of the store: {name_some(found.stray_files)}. {fate}.")
+        if not found.problems:
+            print(f"The store is sound: {count(found.files, 'file')}, {spell_bytes(found.bytes)}.")
+        elif found.mended:
+            print(f"Dropped what was damaged. To refill it, {refill}.")
+    if not found.sound:
+        raise StoreError(
+            f"The store has {count(len(found.problems), 'problem')}. Restore the files from a backup, or "
+            f"drop them with `gtx verify --mend`; then {refill}."
+        )
