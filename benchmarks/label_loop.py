@@ -72,6 +72,11 @@ class Trip(NamedTuple):
     victims: list[int]
     is_one_trader: bool
     is_plausible: bool
+    private_contract: bytes | None
+
+    @property
+    def legs(self) -> tuple[int, int]:
+        return self.front.index, self.back.index
 
 
 def decode(log: Log) -> Trade | None:
@@ -180,7 +185,9 @@ def round_trips(trades: list[Trade], parties: Parties, transfer_logs: dict[int, 
         ]
         is_one_trader = bool(keepers or not token_out) if len(senders) == 1 else bool(keepers & shared)
         is_plausible = len(senders) == 1 or (not token_out and leg_likeness(front, back) >= 0.99)
-        yield Trip(front, back, victims, is_one_trader, is_plausible)
+        contract = parties[front.index][1]
+        private_contract = contract if contract in keepers & shared else None
+        yield Trip(front, back, victims, is_one_trader, is_plausible, private_contract)
 
 
 def leg_likeness(front: Trade, back: Trade) -> float:
@@ -191,6 +198,24 @@ def profit(front: Trade, back: Trade) -> int:
     matched = min(front.amount_out, back.amount_in)
     return round(
         matched * (Fraction(back.amount_out, back.amount_in) - Fraction(front.amount_in, front.amount_out))
+    )
+
+
+def pair_off(trips: list[Trip]) -> Iterator[Trip]:
+    """Keep a front's first back, and a back's last front."""
+    used_fronts, used_backs = set(), set()
+    for trip in sorted(trips, key=lambda trip: (trip.back.index, -trip.front.index)):
+        if trip.front not in used_fronts and trip.back not in used_backs:
+            yield trip
+        used_fronts.add(trip.front)
+        used_backs.add(trip.back)
+
+
+def only_closes(trade: Trade, earlier: list[Trip]) -> bool:
+    return (
+        trade.sides[0] != earlier[0].front.sides[0]
+        and trade.index == earlier[-1].back.index
+        and trade.amount_in <= 1.25 * earlier[-1].front.amount_out
     )
 
 
@@ -213,18 +238,18 @@ def sandwiches_in_block(logs: Iterator[Log], parties: Parties) -> Iterator[Trip]
         if len(trades) > 1
         for trip in round_trips(list(trades.values()), parties, transfer_logs)
     ]
-    linked = {(trip.front.index, trip.back.index) for trip in trips if trip.is_one_trader}
-    trips = [trip for trip in trips if trip.is_plausible or (trip.front.index, trip.back.index) in linked]
-    trips.sort(key=lambda trip: (trip.back.index, -trip.front.index))
-    used_fronts, used_backs, attacks = set(), set(), defaultdict(list)
-    for trip in trips:
-        if trip.front not in used_fronts and trip.back not in used_backs:
-            attacks[trip.front.index, trip.back.index].append(trip)
-        used_fronts.add(trip.front)
-        used_backs.add(trip.back)
+    linked = {trip.legs for trip in trips if trip.is_one_trader}
+    traders = {trip.legs: trip.private_contract for trip in trips if trip.private_contract}
+    trips = list(pair_off([trip for trip in trips if trip.is_plausible or trip.legs in linked]))
+    series, attacks = defaultdict(list), defaultdict(list)
+    for trip in sorted((trip for trip in trips if trip.victims), key=lambda trip: trip.front.log_index):
+        front = trip.front
+        earlier = series[front.address, front.pool, traders.get(trip.legs, parties[front.index][0])]
+        if not earlier or not only_closes(front, earlier):
+            attacks[trip.legs].append(trip)
+        earlier.append(trip)
 
     for (front, back), attack in attacks.items():
-        attack = [trip for trip in attack if trip.victims]
         is_tight = len({victim for trip in attack for victim in trip.victims}) == back - front - 1
         least = 0.25 if is_tight or parties[front][0] == parties[back][0] else 0.99
         if (front, back) in linked and any(

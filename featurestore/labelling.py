@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import InputError
 from gtx.etl.manifest import Manifest, Part
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.progress import progress
@@ -64,6 +65,10 @@ def _judge(store: Store, blocks: BlockSet) -> tuple[Part, int]:
 
 def _commit(store: Store, part: Part, seen_version: int) -> bool:
     """Keep a part, unless its blocks were replaced, or labelled by another process, while it was made."""
+    if part.tag != rule_digest():
+        raise InputError(
+            "The cluster's workers have another labelling rule. Install this version of gtx on them."
+        )
     with store.edit() as edit:
         manifest = edit.manifest
         replaced = any(stored.born > seen_version for stored in manifest.parts_with("logs", part.blocks))

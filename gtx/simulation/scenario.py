@@ -85,8 +85,8 @@ USER = Role(
         Habit(15, (APPROVAL,)),
         Habit(22, (APP_CALL,)),
         Habit(0.09, (CREATION,)),
-        Habit(0.8, (PAYMENT, TOKEN_TRANSFER), together=False),
-        Habit(0.8, (APPROVAL, APP_CALL)),
+        Habit(0.3, (PAYMENT, TOKEN_TRANSFER), together=False),
+        Habit(0.3, (APPROVAL, APP_CALL)),
     ),
 )
 TRADER = Role(
@@ -97,7 +97,7 @@ TRADER = Role(
         Habit(0.6, (BAIT,), early=True),
         Habit(5, (APPROVAL,)),
         Habit(3, (PAYMENT,)),
-        Habit(1.2, (APPROVAL, SELL)),
+        Habit(0.5, (APPROVAL, SELL)),
         Habit(0.1, (BUY, SELL)),
     ),
 )

@@ -15,17 +15,29 @@ WITH enclosed AS (
     GROUP BY ALL
 ),
 
+-- Between two attacks on one pool, the first's back and the second's front are not a third.
+attempts AS (
+    SELECT *, victims IS NOT NULL AS has_victim
+    FROM round_trips
+    LEFT JOIN enclosed USING (block_number, log_index)
+    WINDOW series AS (
+        PARTITION BY block_number, address, pool, coalesce(private_contract, front_sender), victims IS NULL
+        ORDER BY log_index
+    )
+    QUALIFY side_in = first(side_in) OVER series
+        OR front_index != lag(back_index) OVER series
+        OR front_amount_in > 1.25 * lag(front_amount_out) OVER series  -- it sold enough to open a position too
+),
+
 measured AS (
     SELECT
         *,
-        victims IS NOT NULL AS has_victim,
         matched_profit(front_amount_in, front_amount_out, back_amount_in, back_amount_out) AS profit,
         len(list_distinct(flatten(list(victim_indexes) OVER legs))) = back_index - front_index - 1
             AS encloses_only_victims,
         -- Two senders could be clients of one custodian, so more is asked of them.
         leg_likeness >= if(front_sender = back_sender OR encloses_only_victims, 0.25, 0.99) AS legs_match
-    FROM round_trips
-    LEFT JOIN enclosed USING (block_number, log_index)
+    FROM attempts
     WINDOW legs AS (PARTITION BY block_number, front_index, back_index)
 )
 
