@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,13 +73,18 @@ class Node:
 
     def ask(self, method: str, params: Sequence[object], kind: type[Result]) -> list[Result | Unanswered]:
         """Call a method once for each of `params`. Raises only where no call could succeed."""
+        answers = dict(self.as_answered(method, params, kind))
+        return [answers[index] for index in range(len(params))]
+
+    def as_answered(
+        self, method: str, params: Sequence[object], kind: type[Result]
+    ) -> Iterator[tuple[int, Result | Unanswered]]:
+        """As `ask`, but yield each answer as it comes, with its position."""
         waiting = dict(enumerate(params))
-        answers: dict[int, Result | Unanswered] = {}
         while waiting:
             for index, answer in self._persist(method, waiting, kind).items():
-                answers[index] = answer
                 del waiting[index]
-        return [answers[index] for index in range(len(params))]
+                yield index, answer
 
     def _persist(self, method: str, waiting: dict[int, object], kind: type[Any]) -> dict[int, Any]:
         is_new, started = self.flow.answered_at is None, time.monotonic()
@@ -117,19 +122,16 @@ class Node:
 
     def _exchange(self, method: str, waiting: dict[int, object], kind: type[Any]) -> dict[int, Any]:
         """Send one request for the first of the waiting calls, and return the answers that it brings."""
-        calls = [
-            {"jsonrpc": "2.0", "id": index, "method": method, "params": params}
-            for index, params in islice(waiting.items(), self.flow.batch_size(method))
-        ]
-        sent_at = self.flow.take_turn(len(calls))
+        ids = list(islice(waiting, self.flow.take_turn(method, len(waiting))))
+        calls = [{"jsonrpc": "2.0", "id": index, "method": method, "params": waiting[index]} for index in ids]
+        sent_at = time.monotonic()
         if self._is_closed:
             raise SourceError(f"The connection to {self.host} is closed.")
         timeout = _FIRST_CONTACT_SECONDS if self.flow.answered_at is None else _REPLY_SECONDS
         response = self._transport.post(msgspec.json.encode(calls if calls[1:] else calls[0]), timeout)
-        ids = list(islice(waiting, len(calls)))
         answers, refusals = self._sort(parse(response, kind), response.status, method, ids)
         if Cause.RATE in refusals:
-            self.flow.throttled(sent_at)
+            self.flow.throttled(sent_at, len(answers))
             time.sleep(response.retry_after)
             if not answers:
                 raise _Throttled(refusals[Cause.RATE])

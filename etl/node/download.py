@@ -8,13 +8,16 @@ from multiprocessing.pool import AsyncResult, ThreadPool
 from gtx.etl.errors import SourceError
 from gtx.etl.node.client import Node
 from gtx.etl.node.whole import BLOCK, BLOCK_RECEIPTS, RECEIPT, Batch, Wanted, get_batch
+from gtx.etl.progress import Advance
 
 _MOST_FAILURES_IN_A_ROW = 200
 _RECEIPTS_IN_A_SMALL_BLOCK = 16
 _TICK_SECONDS = 0.25
 
 
-def download(node: Node, blocks: Iterable[int], wanted: Wanted | None = None) -> Iterator[Batch]:
+def download(
+    node: Node, blocks: Iterable[int], advance: Advance = lambda _: None, wanted: Wanted | None = None
+) -> Iterator[Batch]:
     """Yield batches, and empty ones while waiting, so that the caller can keep time.
 
     This pool's threads are daemons, so Ctrl-C does not wait for a stalled request.
@@ -24,7 +27,7 @@ def download(node: Node, blocks: Iterable[int], wanted: Wanted | None = None) ->
 
     def start_more() -> None:
         while len(under_way) < node.flow.in_flight and (some := [*islice(numbers, _batch_blocks(node))]):
-            under_way.append(pool.apply_async(get_batch, (node, some, wanted)))
+            under_way.append(pool.apply_async(get_batch, (node, some, advance, wanted)))
 
     with ThreadPool(node.flow.most_in_flight) as pool:
         start_more()

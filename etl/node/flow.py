@@ -26,8 +26,8 @@ class Flow:
         self._batch, self._batch_cap, self._in_flight = 2, _LONGEST_BATCH, 2.0
         self._bytes_per_call: dict[str, float] = {}
         self._answers_in_a_row, self._unpaced_rate = 0, _FIRST_GUESS_RATE
-        self._slowed_at = -math.inf
-        self._lock = threading.Lock()
+        self._slowed_at, self._safe_rate = -math.inf, 0.0
+        self._lock, self._turn = threading.Lock(), threading.Lock()
         self.most_in_flight, self.was_throttled = most_in_flight, False
         self.answered_at: float | None = None
 
@@ -43,12 +43,18 @@ class Flow:
         by_size = _REPLY_BYTES / self._bytes_per_call.get(method, 1)
         return max(1, int(min(self._batch, by_size, self._pacer.rate * _BURST_SECONDS)))
 
-    def take_turn(self, calls: int) -> float:
-        """Wait until these calls may go, and return the time. Providers count each call of a batch."""
-        if self._pacer.rate < math.inf:
+    def take_turn(self, method: str, waiting: int) -> int:
+        """Wait until a request may go, and return how many of the waiting calls it may hold."""
+        with self._turn:
+            calls = min(waiting, self.batch_size(method))
+            self.pace(calls)
+            return calls
+
+    def pace(self, calls: int) -> None:
+        """Providers count each call of a batch."""
+        if self.rate < math.inf:
             for _ in range(calls):
                 self._pacer.wait()
-        return time.monotonic()
 
     def answered(self, method: str, calls: int, size: int, sent_at: float) -> None:
         if time.monotonic() - sent_at > _SLOW_REPLY_SECONDS:
@@ -62,11 +68,14 @@ class Flow:
             if sent_at > self._slowed_at:
                 self._speed_up(calls)
 
-    def throttled(self, sent_at: float) -> None:
+    def throttled(self, sent_at: float, answers: int) -> None:
         with self._lock:
+            self._answers_in_a_row += bool(answers)
             if self._is_news(sent_at):
                 rate = self.rate if self.rate < math.inf else self._unpaced_rate
-                slower = rate / (1.4 if self._answers_in_a_row else 2)
+                slower = rate / (1.25 if self._answers_in_a_row else 2)
+                if self._answers_in_a_row:
+                    self._safe_rate = slower
                 self._pacer.rate = min(self._rate_cap, max(_SLOWEST_RATE, slower))
                 self._answers_in_a_row, self.was_throttled = 0, True
 
@@ -94,5 +103,7 @@ class Flow:
         self._in_flight = min(self.most_in_flight, self._in_flight + (1 / self._in_flight if is_wary else 1))
         if calls >= self._batch:
             self._batch = min(self._batch_cap, self._batch + (1 + calls // 8 if is_wary else calls))
-        faster = self._pacer.rate * (1 + min(0.5, self._answers_in_a_row / 100))
+        # Quickly back to just under the rate that was last refused, then slowly, then ever more boldly.
+        boldness = 1 + min(0.5, self._answers_in_a_row / 100)
+        faster = max(self.rate * boldness, min(self.rate * 1.5, self._safe_rate))
         self._pacer.rate = min(self._rate_cap, faster if faster < _UNTHROTTLED_RATE else math.inf)

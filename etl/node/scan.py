@@ -28,7 +28,7 @@ def scan_histories(store: Store, node: Node, tip: Tip, plan: HistoryPlan) -> Fet
         progress("Scanning", len(plan.blocks_missing), "blocks") as advance,
     ):
         try:
-            for held in convert(download(node, plan.blocks_missing, scan.may_concern), advance):
+            for held in convert(download(node, plan.blocks_missing, advance, scan.may_concern)):
                 scan.save(held)
         except SourceError as error:
             scan.outcome.stopped_by = error

@@ -39,7 +39,7 @@ def stage_blocks(
     if dealer.count:
         from gtx.etl.node.staging import stage
 
-        yield from stage(store, download(node, dealer.left()), advance)
+        yield from stage(store, download(node, dealer.left(), advance))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class _Task:
 
         batches = download(node, takewhile(lambda _: time.monotonic() < deadline, blocks))
         try:
-            for staged in stage(self.store, takewhile(lambda _: not gives_up(), batches), lambda _: None):
+            for staged in stage(self.store, takewhile(lambda _: not gives_up(), batches)):
                 total.parts += staged.parts
                 total.failures |= staged.failures
         except SourceError as error:
@@ -82,7 +82,8 @@ def _task(store: Store, node: Node, runner: Runner) -> _Task:
 def _node_of(task: _Task) -> Node:
     """A worker keeps its connections, and what it has learnt of the node, from one task to the next."""
     node = Node(task.url, task.rate, task.most_in_flight)
-    node.flow.answered_at = node.flow.take_turn(1)  # it has just answered the process that deals the tasks
+    node.flow.pace(1)  # the process that deals the tasks has just had an answer
+    node.flow.answered_at = time.monotonic()
     return node
 
 

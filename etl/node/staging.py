@@ -13,7 +13,6 @@ from gtx.etl.node.outcome import UNLINKED, Staged
 from gtx.etl.node.replies import WholeBlock
 from gtx.etl.node.rows import Tables, block_tables
 from gtx.etl.node.whole import Batch
-from gtx.etl.progress import Advance
 from gtx.etl.store import Store
 
 _TAG = "node"
@@ -68,13 +67,12 @@ class Converted:
             self.size += sum(rows.get_total_buffer_size() for rows in tables.values())
 
 
-def convert(batches: Iterable[Batch], advance: Advance) -> Iterator[Converted]:
+def convert(batches: Iterable[Batch]) -> Iterator[Converted]:
     """Yield whenever enough has arrived or a few seconds have passed, and before stopping."""
     held = Converted()
     try:
         for batch in batches:
             held.add(batch)
-            advance(len(batch.whole) + len(batch.failures))
             if held.size >= _PART_BYTES or time.monotonic() - held.since >= _PART_SECONDS:
                 yield held
                 held = Converted()
@@ -84,8 +82,8 @@ def convert(batches: Iterable[Batch], advance: Advance) -> Iterator[Converted]:
     yield held
 
 
-def stage(store: Store, batches: Iterable[Batch], advance: Advance) -> Iterator[Staged]:
-    return (_write(store, held) for held in convert(batches, advance))
+def stage(store: Store, batches: Iterable[Batch]) -> Iterator[Staged]:
+    return (_write(store, held) for held in convert(batches))
 
 
 def _write(store: Store, held: Converted) -> Staged:

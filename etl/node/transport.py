@@ -7,7 +7,7 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from gtx.etl.errors import SourceError
+from gtx.etl.errors import InputError, SourceError
 from gtx.etl.node.flow import MOST_IN_FLIGHT
 from gtx.etl.secrets import host_of, redact
 
@@ -36,11 +36,19 @@ class Transport:
         if urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1"):
             # Compressing would cost both ends more than sending.
             self._session.headers["Accept-Encoding"] = "identity"
+        # Once, not for each request: reading proxies and certificates from the environment is slow.
+        try:
+            self._request = self._session.prepare_request(requests.Request("POST", self._url))
+        except ValueError:
+            raise InputError("--rpc is not a valid URL. Check its host name.") from None
+        self._settings = self._session.merge_environment_settings(self._url, {}, True, None, None)
 
     def post(self, body: bytes, timeout: float) -> Response:
         try:
-            with self._session.post(
-                self._url, body, timeout=(_CONNECT_SECONDS, timeout), stream=True, allow_redirects=False
+            request = self._request.copy()
+            request.prepare_body(body, None)
+            with self._session.send(
+                request, timeout=(_CONNECT_SECONDS, timeout), allow_redirects=False, **self._settings
             ) as response:
                 # In one read and with no copy: `response.content` joins pieces of 10 kB.
                 is_packed = "Content-Encoding" in response.headers

@@ -1,6 +1,6 @@
 """Get blocks together with receipts that match them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,6 +9,7 @@ from tenacity import retry_if_result
 
 from gtx.etl.node.client import NULL, MissingMethod, Node, Unanswered, asking_again
 from gtx.etl.node.replies import Block, Receipt, Transaction, WholeBlock
+from gtx.etl.progress import Advance
 
 BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getTransactionReceipt"
 
@@ -24,23 +25,30 @@ class Batch:
     failures: dict[int, str] = field(default_factory=dict)
 
 
-def get_batch(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) -> Batch:
+def get_batch(
+    node: Node, numbers: Iterable[int], advance: Advance = lambda _: None, wanted: Wanted | None = None
+) -> Batch:
     """Fetch blocks, asking again for those answered wrongly. One with nothing `wanted` comes empty."""
     batch = Batch(failures=dict.fromkeys(numbers, ""))
     attempts = count(1)
 
     def attempt() -> bool:
-        one_by_one = next(attempts) > _ATTEMPTS_BEFORE_SINGLE_RECEIPTS
+        tries_singly = next(attempts) > _ATTEMPTS_BEFORE_SINGLE_RECEIPTS
         blocks = _blocks(node, batch.failures)
-        if wanted:
-            for block in blocks.values():
-                if not any(map(wanted, block.transactions)):
-                    block.transactions, block.logs_bloom = [], None
-        batch.whole |= _with_receipts(node, blocks, batch.failures, one_by_one)
-        batch.failures = {number: why for number, why in batch.failures.items() if number not in batch.whole}
+        for block in blocks.values():
+            if wanted and not any(map(wanted, block.transactions)):
+                block.transactions, block.logs_bloom = [], None
+        for number, joined in _with_receipts(node, blocks, tries_singly):
+            if isinstance(joined, Unanswered):
+                batch.failures[number] = joined.reason
+            else:
+                batch.whole[number] = joined
+                del batch.failures[number]
+                advance(1)
         return bool(batch.failures)
 
     asking_again(retry_if_result(bool))(attempt)
+    advance(len(batch.failures))
     return batch
 
 
@@ -60,27 +68,29 @@ def _blocks(node: Node, failures: dict[int, str]) -> dict[int, Block]:
 
 
 def _with_receipts(
-    node: Node, blocks: dict[int, Block], failures: dict[int, str], one_by_one: bool
-) -> dict[int, WholeBlock]:
-    filled = [number for number, block in blocks.items() if block.transactions]
-    answers: dict[int, list[Receipt] | Unanswered] = {number: [] for number in blocks if number not in filled}
+    node: Node, blocks: dict[int, Block], tries_singly: bool
+) -> Iterator[tuple[int, WholeBlock | Unanswered]]:
+    left = dict(blocks)
     if BLOCK_RECEIPTS not in node.lacks:
+        filled = [number for number, block in blocks.items() if block.transactions]
         with suppress(MissingMethod):
-            asked = node.ask(BLOCK_RECEIPTS, [(hex(number),) for number in filled], list[Receipt])
-            answers |= zip(filled, asked, strict=True)
-    whole = {}
-    for number, block in blocks.items():
-        joined = _join(block, answers[number] if number in answers else _single_receipts(node, block))
-        if isinstance(joined, Unanswered) and one_by_one and number in answers and RECEIPT not in node.lacks:
-            # Some blocks' receipts are too large for one reply, or fail only as a list.
-            with suppress(MissingMethod):
-                if isinstance(singly := _join(block, _single_receipts(node, block)), WholeBlock):
-                    joined = singly
-        if isinstance(joined, Unanswered):
-            failures[number] = joined.reason
-        else:
-            whole[number] = joined
-    return whole
+            for index, receipts in node.as_answered(
+                BLOCK_RECEIPTS, [(hex(n),) for n in filled], list[Receipt]
+            ):
+                joined = _join(block := left.pop(filled[index]), receipts)
+                if isinstance(joined, Unanswered) and tries_singly:
+                    joined = _joined_singly(node, block) or joined
+                yield filled[index], joined
+    for number, block in left.items():
+        yield number, _join(block, _single_receipts(node, block))
+
+
+def _joined_singly(node: Node, block: Block) -> WholeBlock | None:
+    """Some blocks' receipts are too large for one reply, or fail only as a list."""
+    with suppress(MissingMethod):
+        if isinstance(joined := _join(block, _single_receipts(node, block)), WholeBlock):
+            return joined
+    return None
 
 
 def _single_receipts(node: Node, block: Block) -> list[Receipt] | Unanswered:
