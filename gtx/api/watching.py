@@ -50,7 +50,7 @@ def watch(
 
 
 class Watcher:
-    """Compares the store with what has been reported, so it does not matter who fetched the blocks, or when."""
+    """Compares the store with what has been reported, whoever fetched the blocks and whenever."""
 
     def __init__(self, store: Store, model: Model) -> None:
         self.store, self.model, self.origin = store, model, origin_of(model)

@@ -1,0 +1,53 @@
+from .api.demo import demo
+from .api.evaluating import evaluate
+from .api.explaining import explain
+from .api.features import (
+    build_features,
+    correlate_features,
+    export_features,
+    list_features,
+    open_features,
+    remove_features,
+    show_features,
+)
+from .api.fetching import fetch, follow
+from .api.importing import import_files
+from .api.labelling import label
+from .api.querying import connect, query
+from .api.reporting import write_report
+from .api.scoring import score
+from .api.status import status
+from .api.training import train
+from .api.verifying import verify
+from .api.watching import watch
+from .cascade.estimator import Cascade
+from .cascade.model import load_model
+from .etl.errors import GtxError
+
+__all__ = [
+    "Cascade",
+    "GtxError",
+    "build_features",
+    "connect",
+    "correlate_features",
+    "demo",
+    "evaluate",
+    "explain",
+    "export_features",
+    "fetch",
+    "follow",
+    "import_files",
+    "label",
+    "list_features",
+    "load_model",
+    "open_features",
+    "query",
+    "remove_features",
+    "score",
+    "show_features",
+    "status",
+    "train",
+    "verify",
+    "watch",
+    "write_report",
+]
