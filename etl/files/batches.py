@@ -88,7 +88,8 @@ def _json_lines(source: str, pieces: Iterator[str]) -> Iterator[Batch]:
 def _json_documents(source: str, text: str) -> Iterator[Batch]:
     """One reply or list, or several that were appended to one file."""
     refuse_deep_json(source, text)
-    decoder, pages, position, rows_before = json.JSONDecoder(parse_float=str), [], 0, 0
+    pages: list[list[Record]] = []
+    decoder, position, rows_before = json.JSONDecoder(parse_float=str), 0, 0
     while start := re.compile(r"\S").search(text, position):
         try:
             document, position = decoder.raw_decode(text, start.start())

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,15 +57,13 @@ def import_exports(
         if exports.skipped:
             say(f"Passed over, as no table that gtx imports: {name_some(exports.skipped)}.")
         chain_id = _one_chain(exports.chain_ids | {chain_id} if chain_id else exports.chain_ids, stored_chain)
-        covered = exports.pages.coverage(blocks)
+        covered = exports.pages.coverage(wanted)
         imported = import_blocks(store, exports, wanted, chain_id)
         new_rows = import_histories(store, exports.histories, covered, wanted, chain_id) if covered else 0
     merge_small_parts(store)
 
     whole = [each.blocks for each in covered if each.whole]
-    shared = BlockSet.between() if whole else BlockSet()
-    for each in set(whole):
-        shared &= each
+    shared = reduce(and_, set(whole)) if whole else BlockSet()
     without_logs = imported.whole - store.manifest().covered("logs")
     result = Imported(
         exports.files,

@@ -53,21 +53,19 @@ class SavedPages:
         page.parties.append(parties.filter(pl.col("address").is_in(owners.implode())))
         return rows.filter(numbered["row"].is_in(page.parties[-1]["row"].implode()))
 
-    def coverage(self, asked_for: BlockSet | None) -> list[Covered]:
-        """A record for each history. `asked_for` is the range of the requests, where the user gave it."""
+    def coverage(self, asked_for: BlockSet) -> list[Covered]:
+        """A record for each history. `asked_for` is the range of the requests."""
         if not self._pages:
             return []
         rows = pl.concat(self._owners_rows(path, page) for (path, _), page in self._pages.items())
         rows = rows.sort("page", "row")
         block = pl.col("block_number")
         histories = rows.group_by("address").agg(last=block.max(), saved_at=pl.col("saved_at").max())
-        cut, newest_row = _cut_histories(rows), histories["last"].max()
+        cut, newest_row = _cut_histories(rows), max(histories["last"], default=0)
         records = []
         for address, last, saved_at in histories.sort("address").rows():
             end = max(last, saved_at) if saved_at is not None else newest_row
-            blocks = BlockSet.between(0, end)
-            if asked_for is not None:
-                blocks = asked_for if saved_at is None else asked_for & blocks
+            blocks = BlockSet.between(0, end) & asked_for
             is_cut = address in cut and bool(blocks - cut[address])
             records.append(
                 Covered(f"0x{address.hex()}", blocks & cut[address] if is_cut else blocks, not is_cut)

@@ -20,7 +20,7 @@ LINE = "__line"
 
 Spellings = Mapping[str, Collection[str]]
 
-_SEPARATORS = (",", ";", "\t", "|", " ")
+_SEPARATORS = (",", ";", "\t", "|")
 _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 8
 
@@ -113,25 +113,24 @@ def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
 
 
 def find_header(text: str, names: Collection[str]) -> Header | None:
-    """The first line that has one of these column names."""
-    lines = [match[0] for match in islice(re.finditer(r"(?m)^.*", text), MOST_TITLE_LINES)]
+    """The last line above the rows that has one of these column names. A title can have one too."""
+    lines = [match[0][:_LONGEST_HEADER] for match in islice(re.finditer(r"(?m)^.*", text), MOST_TITLE_LINES)]
+    header = None
     for number, line in enumerate(lines, start=1):
-        if re.search(r"0[xX][0-9a-fA-F]{40}", line) and not line.startswith("#") and number > 5:
-            break
-        if line.lstrip().startswith("#") and "," not in line:
+        if re.match(r"\s*#(?![,;\t|])", line) and (header or "," not in line):  # `#` also names a column
             continue
-        splits = {each: split_line(line[:_LONGEST_HEADER], each) for each in _SEPARATORS}
-        separator = max(_SEPARATORS[:-1], key=lambda each: len(splits[each]))
+        if address := re.search(r"[0-9a-fA-F]{40}", line):
+            if header or address.start() < 5:
+                break
+            continue
+        splits = {each: next(csv.reader([line], delimiter=each), []) for each in _SEPARATORS}
+        separator, cells = max(splits.items(), key=lambda split: len(split[1]))
         below = next((other for other in lines[number:] if other.strip()), "")
-        if len(splits[separator]) == 1 and len(splits[" "]) == len(below.split()) > 1 and "0x" in below:
-            separator = " "
-        if any(plain_name(cell) in names for cell in splits[separator]):
-            return Header(number, separator, splits[separator])
-    return None
-
-
-def split_line(line: str, separator: str) -> list[str]:
-    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
+        if len(cells) == 1 and len(line.split()) == len(below.split()) > 1 and "0x" in below:
+            separator, cells = " ", line.split()
+        if any(plain_name(cell) in names for cell in cells):
+            header = Header(number, separator, cells)
+    return header
 
 
 def parse_rows(source: str, text: str, separator: str, names: list[str], first_line: int) -> Table:

@@ -103,7 +103,7 @@ def _with_receipts(transactions: pl.DataFrame, receipts: pl.DataFrame, chain_id:
 
 def _completed(transactions: pl.DataFrame) -> pl.DataFrame:
     calldata = pl.col("input").fill_null(b"")
-    created = transactions["contract_address"]
+    created = pl.col("contract_address")
     unnamed = transactions.with_row_index().filter(
         pl.col("to_address").is_null(), pl.col("contract_address").is_null(), pl.col("nonce").is_not_null()
     )

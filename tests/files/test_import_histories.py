@@ -153,6 +153,12 @@ def test_an_unclear_owner_is_asked_for(tmp_path, store):
     assert coverage(store)[ALICE].whole == BlockSet.between(0, 99)
 
 
+def test_an_open_endblock_vouches_for_no_future_block(tmp_path, store):
+    rows = [{key: cell for key, cell in row.items() if key != "confirmations"} for row in history(ALICE, 3)]
+    imported = gtx.import_files(save(tmp_path, rows), blocks="0:99999999", store=store)
+    assert imported.history_blocks == BlockSet.between(0, 3) and store.manifest().finalized == 3
+
+
 def test_amounts_that_a_spreadsheet_cut_to_15_digits(tmp_path, store):
     draw = random.Random(0)
     rows = [row | {"value": f"{draw.randrange(10**14, 10**15)}0000"} for row in history(ALICE, 30)]

@@ -32,6 +32,7 @@ LABEL_FILES = {
     "clean": f"address,label\n{A},1\n{B},0",
     "excel": f"\ufeffsep=;\r\nAddress;Label;;\r\n{A};TRUE;;\r\n;;;\r\n{B};FALSE;;\r\n",
     "titled": f"Bots, in May\n\n# checked\nNote\tWallet Address\tFlag\nbot\t{A}\tyes\n\t{B}\tno\n",
+    "titled with a column's name": f"Accounts\n#,address,label\n1,{A},1\n2,{B},0",
     "old mac": f"address,label\r{A.upper()},1.0\r{B},0.0\r{A},1\r",
     "aligned": f"address   label\n{A}  attacker\n{B}  normal\n",
     "pandas": f",address,label\n0,{A},1.000000e+00\n1,{B},0.000000e+00\n",
@@ -69,6 +70,12 @@ def test_typed_and_packed_files(saved, tmp_path):
 @pytest.mark.parametrize("name", ["list.txt", "list.json"])
 def test_lists_of_addresses(content, name, saved):
     assert read_addresses(saved(content, name)) == [A, B]
+
+
+def test_a_note_is_not_taken_for_a_header(saved):
+    assert read_addresses(saved(f"{A},wallet\n{B},account\n")) == [A, B]
+    with pytest.raises(InputError, match="line 2: 'Wallets' is not an address"):
+        read_addresses(saved(f"{A}\nWallets\n{B}\n"))
 
 
 def test_addresses_in_an_option():
