@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from gtx.etl.blockset import BlockSet
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore.connection import connect
@@ -19,11 +20,27 @@ MOST_BARS = 80
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _PERIODS = {
-    **{"12 seconds": 12, "minute": _MINUTE, "2 minutes": 2 * _MINUTE, "5 minutes": 5 * _MINUTE},
-    **{"20 minutes": 20 * _MINUTE, "hour": _HOUR, "3 hours": 3 * _HOUR, "12 hours": 12 * _HOUR},
-    **{"day": _DAY, "week": 7 * _DAY, "30 days": 30 * _DAY, "90 days": 90 * _DAY, "365 days": 365 * _DAY},
+    "12 seconds": 12,
+    "minute": _MINUTE,
+    "2 minutes": 2 * _MINUTE,
+    "5 minutes": 5 * _MINUTE,
+    "20 minutes": 20 * _MINUTE,
+    "hour": _HOUR,
+    "3 hours": 3 * _HOUR,
+    "12 hours": 12 * _HOUR,
+    "day": _DAY,
+    "week": 7 * _DAY,
+    "30 days": 30 * _DAY,
+    "90 days": 90 * _DAY,
+    "365 days": 365 * _DAY,
 }
-_TICK_STEPS = [12, *(n * _MINUTE for n in (1, 2, 5, 10, 30, 60, 120, 240, 360, 720)), _DAY, 2 * _DAY, 7 * _DAY]
+_TICK_STEPS = [
+    12,
+    *(n * _MINUTE for n in (1, 2, 5, 10, 30, 60, 120, 240, 360, 720)),
+    _DAY,
+    2 * _DAY,
+    7 * _DAY,
+]
 
 _ATTACKERS = """
 SELECT address, bot_id, count(DISTINCT attack_id) AS attacks
@@ -41,6 +58,7 @@ SELECT
 FROM stored_blocks
 LEFT JOIN sandwiches USING (block_number)
 LEFT JOIN bots ON bots.address = sandwiches.attacker
+WHERE block_number > 0  -- the genesis block is dated 1970
 GROUP BY ALL
 """
 
@@ -50,12 +68,12 @@ class Attacks:
     total: int
     victims: int
     bots: int
-    blocks: int
+    blocks: BlockSet
     leading_bots: list[dict[str, Any]]  # rows of the view of that name
     attackers: pl.DataFrame  # address, bot_id, attacks
     period: str
     chart: Chart
-    has_gaps: bool
+    has_empty_periods: bool
 
 
 def describe_attacks(reading: Reading) -> Attacks | None:
@@ -70,10 +88,10 @@ def describe_attacks(reading: Reading) -> Attacks | None:
         [(victims,)] = connection.execute("SELECT victims FROM label_totals").fetchall()
         attackers = connection.sql(_ATTACKERS).pl()
         by_block = connection.sql(_BY_BLOCK, params={"leader": bots["bot_id"][0]}).pl()
-    period, chart, has_gaps = _over_time(by_block)
+    period, chart, has_empty_periods = _over_time(by_block)
     leading = bots.head(LEADING_BOTS).to_dicts()
     total = int(bots["attacks"].sum())
-    return Attacks(total, victims, bots.height, len(blocks), leading, attackers, period, chart, has_gaps)
+    return Attacks(total, victims, bots.height, blocks, leading, attackers, period, chart, has_empty_periods)
 
 
 def _compute_once(connection: duckdb.DuckDBPyConnection, view: str) -> None:

@@ -2,26 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.histories import address_coverage
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore.connection import connect
 from gtx.featurestore.snapshots import Snapshot
 from gtx.report.charts import GRID, Axis, Chart
-
-_HISTORIES = """
-WITH histories AS (
-    SELECT
-        bool_or(whole) AS whole,
-        min(first_block) FILTER (whole) AS first_block,
-        max(last_block) FILTER (whole) AS last_block
-    FROM stored_coverage
-    GROUP BY address
-)
-SELECT count(*) FILTER (whole), count(*) FILTER (NOT whole), max(first_block), min(last_block) FROM histories
-"""
 
 
 class Layer(NamedTuple):
@@ -43,12 +34,14 @@ class Coverage:
 
 
 def describe_coverage(reading: Reading, snapshot: Snapshot | None) -> Coverage | None:
-    with connect(reading, ["stored_transactions", "stored_coverage"]) as connection:
+    with connect(reading, ["stored_transactions"]) as connection:
         totals = "SELECT count(*), min(block_time), max(block_time) FROM stored_transactions"
         [(transactions, first_time, last_time)] = connection.execute(totals).fetchall()
-        [(histories, cut_off, first, last)] = connection.execute(_HISTORIES).fetchall()
+    asked_for = address_coverage(reading).values()
+    whole = [each.whole for each in asked_for if each.whole]
+    histories, cut_off = len(whole), len(asked_for) - len(whole)
     blocks, logs = reading.manifest.covered(), reading.manifest.covered("logs")
-    shared = BlockSet.between(first, last) if histories else BlockSet()
+    shared = reduce(and_, set(whole)) if whole else BlockSet()
     layers = [
         ("Whole blocks", blocks, f"{count(len(blocks), 'block')}, {count(len(blocks.gaps().ranges), 'gap')}"),
         ("With logs", logs, count(len(logs), "block")),

@@ -24,7 +24,6 @@ class HeldOut:
     accounts: int
     bots: int
     result: StageResult
-    first_stage: StageResult
     precision_recall: Chart
     calibration: Chart
 
@@ -47,7 +46,7 @@ def describe_held_out(model: Model) -> HeldOut:
     chosen = (result.metrics.attacker_recall, result.metrics.attacker_precision)
     chart.dots("chosen", [chosen], f"At the threshold: recall {chosen[0]:.0%}, precision {chosen[1]:.0%}")
     bots = rows.filter(label=1)["bot"].n_unique()
-    return HeldOut(rows.height, bots, result, stage_result(rows, FIRST_STAGE), chart, _calibration(rows))
+    return HeldOut(rows.height, bots, result, chart, _calibration(rows))
 
 
 def precision_curve(held_out: pl.DataFrame, score: str) -> pl.DataFrame:

@@ -58,7 +58,7 @@ def _stored_scores(store: Store) -> tuple[pl.LazyFrame, int]:
 
 
 def _held_out_scores(model: Model | None) -> pl.LazyFrame:
-    """Scoring needs the network's weights at work. What training kept of its test does not."""
+    """Before `gtx cascade score`, the answers that training kept of its test stand in."""
     if model is None:
         return pl.LazyFrame(schema=_SCORES)
     verdict = (
