@@ -1,8 +1,9 @@
 """The 13 features written plainly in polars, DuckDB and pandas.
 
-    python benchmarks/features_peers.py polars|duckdb|pandas 'STORE/data/transactions/*.parquet' OUT.parquet
+    python benchmarks/features_peers.py polars|duckdb|pandas 'STORE/data/TABLE/*' OUT.parquet [ACCOUNTS.csv]
 
-Each reads the store's own files, and writes a row for each sender, as `gtx features build` does.
+Each reads the store's own files, and as `gtx features build` does, writes a row for each sender, or for each
+listed account.
 """
 
 import sys
@@ -13,12 +14,13 @@ WITH transactions AS NOT MATERIALIZED (
     SELECT from_address, coalesce(to_address, contract_address) AS recipient, block_number,
         transaction_index, block_time, gas_used AS gas, value_wei::DOUBLE / 1e18 AS value, success,
         to_address IS NULL AS creates
-    FROM read_parquet($source)
+    FROM read_parquet('{source}')
 ), history AS (
     SELECT from_address AS address, * EXCLUDE (from_address, recipient) FROM transactions
+    WHERE {is_own_sender}
     UNION ALL
     SELECT recipient, * EXCLUDE (from_address, recipient) FROM transactions
-    WHERE recipient <> from_address AND recipient IN (SELECT from_address FROM transactions)
+    WHERE recipient <> from_address AND recipient IN ({accounts})
 ), windowed AS (
     SELECT *,
         abs(gas - lag(gas) OVER (PARTITION BY address ORDER BY block_number, transaction_index)) AS step,
@@ -48,13 +50,20 @@ GROUP BY windowed.address
 """
 
 
-def with_duckdb(source: str, output: str) -> None:
+def with_duckdb(source: str, output: str, listed: str | None = None) -> None:
     import duckdb
 
-    duckdb.execute(f"COPY ({ONE_QUERY}) TO $output", {"source": source, "output": output})
+    accounts = (
+        f"SELECT unhex(address[3:]) FROM read_csv('{listed}', all_varchar = true)"
+        if listed
+        else "SELECT from_address FROM transactions"
+    )
+    is_own_sender = f"from_address IN ({accounts})" if listed else "true"
+    query = ONE_QUERY.format(source=source, accounts=accounts, is_own_sender=is_own_sender)
+    duckdb.execute(f"COPY ({query}) TO '{output}'")
 
 
-def with_polars(source: str, output: str) -> None:
+def with_polars(source: str, output: str, listed: str | None = None) -> None:
     import polars as pl
     from polars import col
 
@@ -70,11 +79,16 @@ def with_polars(source: str, output: str) -> None:
         creates=col("to_address").is_null(),
     )
     sent = transactions.drop("recipient").rename({"from_address": "address"})
+    if listed:
+        accounts = pl.scan_csv(listed).select(col("address").str.slice(2).str.decode("hex"))
+        sent = sent.join(accounts, on="address", how="semi")
+    else:
+        accounts = sent.select("address").unique()
     received = (
         transactions.filter(col("recipient") != col("from_address"))
         .drop("from_address")
         .rename({"recipient": "address"})
-        .join(sent.select("address").unique(), on="address", how="semi")
+        .join(accounts, on="address", how="semi")
     )
     history = (
         pl.concat([sent, received], how="diagonal")
@@ -117,7 +131,7 @@ def with_polars(source: str, output: str) -> None:
     )
 
 
-def with_pandas(source: str, output: str) -> None:
+def with_pandas(source: str, output: str, listed: str | None = None) -> None:
     import pandas as pd
 
     columns = ["from_address", "to_address", "contract_address", "block_number", "transaction_index"]
@@ -135,10 +149,15 @@ def with_pandas(source: str, output: str) -> None:
             "creates": rows.to_address.isna(),
         }
     )
-    senders, addresses = rows.from_address.factorize()
+    if listed:
+        raw = [bytes.fromhex(address[2:]) for address in pd.read_csv(listed).address]
+        addresses = pd.Index(raw, dtype=rows.from_address.dtype)
+        senders = addresses.get_indexer(rows.from_address)
+    else:
+        senders, addresses = rows.from_address.factorize()
     recipients = addresses.get_indexer(recipient)
     received = facts.assign(account=recipients)[(recipients >= 0) & (recipients != senders)]
-    history = pd.concat([facts.assign(account=senders), received], ignore_index=True)
+    history = pd.concat([facts.assign(account=senders)[senders >= 0], received], ignore_index=True)
     history = history.sort_values(["account", "block_number", "transaction_index"], ignore_index=True)
     recent = history.groupby("account").rolling("10min", on="block_time").gas
     history["trades"], history["spread"] = recent.count().to_numpy(), recent.std(ddof=0).to_numpy()
@@ -165,7 +184,7 @@ def with_pandas(source: str, output: str) -> None:
         short_term_bursts=("burst", "sum"),
         zero_value_ratio=("no_value", "mean"),
     )
-    features.insert(0, "address", ["0x" + address.hex() for address in addresses])
+    features.insert(0, "address", ["0x" + address.hex() for address in addresses[features.index]])
     features.fillna(0).to_parquet(output, index=False)
 
 

@@ -18,6 +18,7 @@ from gtx.featurestore.definitions import FeatureDefinition, digest_of
 from gtx.featurestore.increments import plan_increment
 from gtx.featurestore.scope import Scope
 from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
+from gtx.featurestore.workspace import workspace, write_parquet
 
 
 @dataclass(frozen=True)
@@ -127,17 +128,16 @@ def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) ->
     saves_totals = can_continue and not increment
     if saves_totals:
         plan = replace(plan, tables=(*plan.tables, "account_totals"))
-    with engine.limited_database(job.memory_limit) as database:
-        query = engine.prepare(database, reading, job.definition, increment or plan)
+    with workspace(job.memory_limit) as database:
+        computed = engine.compute(database, reading, job.definition, increment or plan)
         if saves_totals:
-            engine.write_parquet(
-                database, "SELECT * EXCLUDE (account, first_gas) FROM account_totals", totals
-            )
-        return engine.write_parquet(database, query, rows)
+            kept = f"SELECT * EXCLUDE (account, first_gas) FROM ({computed.gather('account_totals')})"
+            write_parquet(database, kept, totals)
+        return write_parquet(database, computed.rows, rows)
 
 
 def _equal_rows(job: Job, one: Path, other: Path) -> bool:
-    with engine.limited_database(job.memory_limit) as database:
+    with workspace(job.memory_limit) as database:
         pairs = f"({scans.scan_files([one])}) AS one POSITIONAL JOIN ({scans.scan_files([other])}) AS other"
         return not database.sql(f"SELECT 1 FROM {pairs} WHERE one IS DISTINCT FROM other LIMIT 1").fetchall()
 

@@ -31,7 +31,7 @@ class Lookback(NamedTuple):
 def parse_moment(given: MomentLike) -> Moment:
     """A block number, or a time in UTC."""
     text = str(given).strip()
-    if re.fullmatch(r"\d{1,3}([, ]\d{3})+", text):
+    if re.fullmatch(r"\d{1,3}(([,'\s]\d{3})+|(\.\d{3}){2,})", text):
         return int(re.sub(r"\D", "", text))
     if (block := parse_block_number(text)) is not None:
         return block

@@ -14,6 +14,14 @@ from gtx.featurestore.definitions import FeatureDefinition
 from gtx.featurestore.feature_views import select_addresses
 from gtx.featurestore.own_features import with_own_features
 from gtx.featurestore.scope import Covering
+from gtx.featurestore.workspace import workspace
+
+_STRETCHES_SQL = {
+    "feature_accounts": "SELECT account, unhex(address[3:]) AS address FROM given_accounts",
+    "stretch_ranges": "FROM given_ranges",
+    "account_addresses": "SELECT min(account) AS account, address FROM feature_accounts GROUP BY address",
+    "account_history": "FROM stretch_history",
+}
 
 
 class Stretch(NamedTuple):
@@ -31,9 +39,9 @@ def compute_features(
         if addresses is not None:
             addresses = list(dict.fromkeys(addresses))
         _check_covered(reading, [Stretch(address, blocks) for address in addresses or ["the senders"]])
-        with engine.limited_database(None) as database:
+        with workspace() as database:
             plan = engine.plan_for(reading, blocks, addresses)
-            rows = database.sql(engine.prepare(database, reading, definition, plan)).pl()
+            rows = database.sql(engine.compute(database, reading, definition, plan).rows).pl()
         return with_own_features(reading, definition, blocks, rows.lazy()).collect()
 
 
@@ -44,18 +52,15 @@ def compute_stretches(
     with Store(store).read() as reading:
         _check_covered(reading, stretches)
         seen = BlockSet(bounds for blocks in {each.blocks for each in stretches} for bounds in blocks.ranges)
+        sql = {**_STRETCHES_SQL, "stored_activity": scans.stored_transactions(reading, seen)}
         plan = engine.Plan(
-            {
-                "stored_activity": scans.stored_transactions(reading, seen),
-                "feature_accounts": "SELECT account, unhex(address[3:]) AS address FROM given_accounts",
-                "account_blocks": "SELECT *, 0 AS counted_from FROM feature_accounts JOIN given_ranges USING (account)",
-            }
+            sql, ("feature_accounts", "stretch_ranges"), engine.count_transactions(reading, seen)
         )
-        with engine.limited_database(None) as database:
+        with workspace() as database:
             accounts = pl.DataFrame({"address": [each.address for each in stretches]}, {"address": pl.String})
             database.register("given_accounts", accounts.with_row_index("account").to_arrow())
             database.register("given_ranges", _ranges(stretches, seen).to_arrow())
-            rows = database.sql(engine.prepare(database, reading, definition, plan)).pl()
+            rows = database.sql(engine.compute(database, reading, definition, plan).rows).pl()
         return _with_own_features(reading, definition, stretches, rows) if definition.own else rows
 
 
@@ -84,18 +89,19 @@ def _last_active_blocks(reading: Reading, covered: dict[str, BlockSet]) -> dict[
     for address, blocks in covered.items():
         alike[blocks].append(address)
     last_active: dict[str, int] = {}
-    with engine.limited_database(None) as database:
+    with workspace() as database:
         for blocks, addresses in alike.items():
-            involved = (
-                "SELECT block_number, unnest([from_address, coalesce(to_address, contract_address)]) AS address "
-                f"FROM ({scans.stored_transactions(reading, blocks)})"
-            )
-            last_active.update(
-                database.sql(
-                    f"SELECT '0x' || lower(hex(address)), max(block_number) FROM ({involved}) "
-                    f"WHERE address IN ({select_addresses(addresses, '')}) GROUP BY address"
-                ).fetchall()
-            )
+            query = f"""
+                SELECT '0x' || lower(hex(address)), max(block_number)
+                FROM (
+                    SELECT block_number,
+                        unnest([from_address, coalesce(to_address, contract_address)]) AS address
+                    FROM ({scans.stored_transactions(reading, blocks)})
+                )
+                WHERE address IN ({select_addresses(addresses)})
+                GROUP BY address
+            """
+            last_active.update(database.sql(query).fetchall())
     return last_active
 
 

@@ -39,14 +39,17 @@ def stored_activity(reading: Reading, blocks: BlockSet | None) -> str:
 
 
 def stored_addresses(reading: Reading, blocks: BlockSet | None) -> str:
-    return select_addresses(covered_scope(reading).addresses, scans.stored_transactions(reading, blocks))
+    return select_accounts(covered_scope(reading).addresses, scans.stored_transactions(reading, blocks))
 
 
-def select_addresses(addresses: Sequence[str] | None, transactions: str) -> str:
-    """The listed addresses as bytes, or without a list, the senders of `transactions`."""
-    if addresses is None:
-        senders = f"SELECT DISTINCT from_address AS address FROM ({transactions})"
-        return f"{senders} WHERE from_address IS NOT NULL"
+def select_accounts(addresses: Sequence[str] | None, transactions: str) -> str:
+    """The listed addresses, or without a list, the senders of `transactions`."""
+    if addresses is not None:
+        return select_addresses(addresses)
+    return f"SELECT DISTINCT from_address AS address FROM ({transactions}) WHERE from_address IS NOT NULL"
+
+
+def select_addresses(addresses: Sequence[str]) -> str:
     if not addresses:
         return scans.no_rows({"address": "BLOB"})
     listed = literal(",".join(address[2:] for address in addresses))

@@ -1,13 +1,14 @@
 """Continue an earlier snapshot's totals with the blocks since, in place of reading every history again."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Reading
 from gtx.featurestore import scans
 from gtx.featurestore.connection import open_database
 from gtx.featurestore.engine import Plan
-from gtx.featurestore.feature_views import select_addresses
+from gtx.featurestore.feature_views import select_accounts
 from gtx.featurestore.scope import Scope
 from gtx.featurestore.snapshots import Snapshot
 
@@ -28,47 +29,43 @@ def plan_increment(reading: Reading, scope: Scope, alike: Iterable[Snapshot]) ->
 
 def _continue(reading: Reading, scope: Scope, earlier: Snapshot, added: BlockSet) -> Plan | None:
     additions = scans.stored_transactions(reading, added)
-    if (context_from := _first_in_window(reading, earlier, additions, added.first)) is None:
+    if (context_from := _first_in_window(reading, earlier, additions)) is None:
         return None
     recent = scope.blocks & BlockSet.between(context_from)
     activity = scans.stored_transactions(reading, recent)
     if scope.addresses is None:  # a new sender may have received transactions long before
-        activity += (
-            f"\nUNION ALL SELECT * FROM ({scans.stored_transactions(reading, scope.blocks - recent)}) "
-            "WHERE coalesce(to_address, contract_address) IN (SELECT address FROM feature_accounts WHERE is_new)"
-        )
-    sql = {
-        "stored_totals": scans.scan_files([earlier.totals_path]),
-        "stored_additions": additions,
-        "stored_addresses": select_addresses(scope.addresses, additions),
-        "feature_accounts": "FROM continued_accounts",
-        "account_blocks": (
-            f"SELECT account, address, 0 AS first_block, {added.last} AS last_block, "
-            f"if(is_new, 0, {added.first}) AS counted_from FROM feature_accounts"
-        ),
-        "stored_activity": f"SELECT {_READ_COLUMNS} FROM ({activity})",
-        "feature_totals": "FROM merged_totals",
-    }
-    return Plan(sql, tables=("feature_accounts", "stored_activity"))
+        activity += f"""
+            UNION ALL FROM ({scans.stored_transactions(reading, scope.blocks - recent)})
+            WHERE coalesce(to_address, contract_address)
+                IN (SELECT address FROM feature_accounts WHERE is_new)
+        """
+    return Plan(
+        {
+            "earlier_last_block": f"CREATE MACRO earlier_last_block() AS {earlier.blocks.last}",
+            "stored_totals": scans.scan_files([earlier.totals_path]),
+            "stored_additions": additions,
+            "stored_addresses": select_accounts(scope.addresses, additions),
+            "stored_activity": activity,
+            "feature_accounts": "FROM continued_accounts",
+            "account_history": "FROM continued_history",
+            "feature_totals": "FROM merged_totals",
+        },
+        order="address",
+    )
 
 
-_READ_COLUMNS = (
-    "block_number, block_time, transaction_index, from_address, to_address, contract_address, value_wei, "
-    "gas_used, success, NULL::BIGINT AS gas_limit, NULL::BIGINT AS gas_price_wei, NULL::BLOB AS method_id"
-)
-
-
-def _first_in_window(reading: Reading, earlier: Snapshot, additions: str, first_added: int) -> int | None:
+def _first_in_window(reading: Reading, earlier: Snapshot, additions: str) -> int | None:
     """The first block that the added transactions' windows reach.
 
     None where an added transaction shares its time with an earlier one, and so changes that one's window.
     """
     with open_database() as database:
-        start = database.sql(f"SELECT min(block_time) FROM ({additions})").fetchall()[0][0]
-        first, shares_time = database.execute(
-            "SELECT min(block_number), max(block_time) >= $start "
-            f"FROM ({scans.stored_transactions(reading, earlier.blocks)}) "
-            "WHERE block_time > $start::TIMESTAMP - to_seconds($window)",
-            {"start": start, "window": earlier.definition.window_seconds},
-        ).fetchall()[0]
-    return None if shares_time else first_added if first is None else int(first)
+        if start := database.execute(f"SELECT min(block_time) FROM ({additions})").fetchall()[0][0]:
+            reach = start - timedelta(seconds=earlier.definition.window_seconds)
+            first, last_time = database.execute(
+                "SELECT min(block_number), max(block_time) "
+                f"FROM ({scans.stored_transactions(reading, earlier.blocks)}) WHERE block_time > '{reach}'"
+            ).fetchall()[0]
+            if first is not None:
+                return None if last_time >= start else int(first)
+    return earlier.blocks.last + 1

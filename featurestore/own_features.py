@@ -17,8 +17,9 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
 from gtx.etl.files.table import FileLike, read_text
 from gtx.etl.store import Reading
-from gtx.featurestore import connection, engine
+from gtx.featurestore import connection
 from gtx.featurestore.definitions import FeatureDefinition, OwnFeatures, described_column, locate
+from gtx.featurestore.workspace import workspace
 from gtx.sql import catalog
 from gtx.sql.text import identifier, literal
 
@@ -39,8 +40,8 @@ def load_own_features(reading: Reading, path: FileLike) -> OwnFeatures:
     kinds = [(name.lower(), kind) for name, kind, *_ in described]
     if ("address", "VARCHAR") not in kinds or len(kinds) < 2:
         raise InputError(
-            f"{found.file} returns {', '.join(name for name, _ in kinds)}. It must return `address`, as text, "
-            "and numeric columns, as in: SELECT from_address AS address, count(*) AS sent …"
+            f"{found.file} returns {', '.join(name for name, _ in kinds)}. It must return `address` "
+            "as text, and numeric columns, as in: SELECT from_address AS address, count(*) AS sent …"
         )
     kinds.remove(("address", "VARCHAR"))
     names = [name for name, _ in kinds]
@@ -119,7 +120,7 @@ def _sandbox(
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     if len(own.sql) > LONGEST_SQL:
         raise InputError(f"{own.file} is over {LONGEST_SQL:,} characters long. Split it into several files.")
-    with engine.limited_database(memory_limit) as database:
+    with workspace(memory_limit) as database:
         used = [view for view in VIEWS if view in catalog.words(own.sql)]
         for found in connection.definitions(reading, used, blocks=blocks):
             database.execute(found.statement())

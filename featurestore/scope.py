@@ -10,7 +10,9 @@ from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore.clock import Clock, Lookback, Moment
+from gtx.featurestore.connection import open_database
 from gtx.featurestore.definitions import digest_of
+from gtx.featurestore.scans import stored_coverage
 from gtx.featurestore.snapshots import Population
 
 
@@ -40,9 +42,13 @@ class Covering:
         """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
         if not self.reading.manifest.parts_with("coverage"):
             return {}
-        from gtx.etl.histories import address_coverage
-
-        return {address: coverage.whole for address, coverage in address_coverage(self.reading).items()}
+        # Not by `address_coverage`, because importing Arrow takes longer than building thousands of rows.
+        with open_database() as database:
+            rows = database.execute(
+                "SELECT '0x' || lower(hex(address)), list((first_block, last_block)) FILTER (whole) "
+                f"FROM ({stored_coverage(self.reading, None)}) GROUP BY address ORDER BY address"
+            ).fetchall()
+        return {address: BlockSet(ranges or ()) for address, ranges in rows}
 
     def is_cut_off(self, address: str) -> bool:
         return address in self.histories and not self.histories[address]
@@ -95,8 +101,8 @@ def snapshot_scope(
     asked = Clock(reading).stretch(final.last if as_of is None else as_of, lookback)
     if asked and asked.last > final.last:
         raise InputError(
-            f"--as-of {as_of} lies after block {final.last}, the last finalized one that the store covers for "
-            "these accounts. Give an earlier one, or run `gtx fetch` for the later blocks."
+            f"--as-of {as_of} lies after block {final.last}, the last finalized one that the store covers "
+            "for these accounts. Give an earlier one, or run `gtx fetch` for the later blocks."
         )
     if not (blocks := asked & final):
         raise InputError(
@@ -127,7 +133,7 @@ def notices(scope: Scope) -> list[str]:
         ranges = gaps.as_option() if len(gaps.ranges) <= 3 else f"{gaps.first}:{gaps.last + 1}"
         said.append(
             f"Gaps: {count(len(gaps), 'block is', 'blocks are')} not covered ({gaps}), so the features say "
-            f"nothing of them. To fill them: {fetch} --blocks {ranges}"
+            f"nothing of them. Leave them out with --lookback, or run: {fetch} --blocks {ranges}"
         )
     return said
 

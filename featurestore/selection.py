@@ -14,7 +14,7 @@ from gtx.etl.errors import InputError
 
 @dataclass(frozen=True)
 class Correlations:
-    """`features` has a row for each feature, the most telling first. `matrix` has every pair's correlation."""
+    """`features` has a row for each, the most telling first. `matrix` has every pair's correlation."""
 
     features: pl.DataFrame
     matrix: pl.DataFrame
@@ -24,7 +24,7 @@ class Correlations:
 
 
 def correlate(rows: pl.DataFrame, labels: pl.DataFrame | None, threshold: float) -> Correlations:
-    """A feature is redundant where its correlation with a more telling one that is kept reaches `threshold`."""
+    """A feature is redundant if it correlates by `threshold` with a more telling one that is kept."""
     if not 0 < threshold <= 1:
         raise InputError(f"--threshold {threshold} is not a correlation. Give one above 0 and at most 1.")
     if rows.height < 3:
@@ -39,8 +39,8 @@ def correlate(rows: pl.DataFrame, labels: pl.DataFrame | None, threshold: float)
         labelled, attackers = known.height, int(known["label"].sum())
         if not 0 < attackers < labelled:
             raise InputError(
-                f"The labels mark {attackers:,} attackers and {labelled - attackers:,} normal accounts in the "
-                "snapshot. Give --labels with some of each."
+                f"The labels mark {attackers:,} attackers and {labelled - attackers:,} normal accounts in "
+                "the snapshot. Give --labels with some of each."
             )
         areas = _areas_under_roc(known, names, attackers)
         with_label = _rank_correlations(known.select(*names, "label"))[-1, :-1]

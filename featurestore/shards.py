@@ -12,6 +12,7 @@ from gtx.etl.store import Reading
 from gtx.etl.tasks import open_runner
 from gtx.featurestore import engine, scans
 from gtx.featurestore.definitions import FeatureDefinition
+from gtx.featurestore.workspace import workspace, write_parquet
 
 # Every shard reads all of the blocks, so there are no more shards than keep the workers busy and in memory.
 _TRANSACTIONS_PER_SHARD = 50_000_000
@@ -28,9 +29,9 @@ class Shard:
 
 
 def write_shard(shard: Shard) -> int:
-    with engine.limited_database(shard.memory_limit) as database, replacing(shard.path) as temporary:
-        query = engine.prepare(database, shard.reading, shard.definition, shard.plan)
-        return engine.write_parquet(database, query, temporary)
+    with workspace(shard.memory_limit) as database, replacing(shard.path) as temporary:
+        query = engine.compute(database, shard.reading, shard.definition, shard.plan).rows
+        return write_parquet(database, query, temporary)
 
 
 def write_on_cluster(
@@ -42,10 +43,9 @@ def write_on_cluster(
     memory_limit: int | None,
 ) -> int:
     folder = path.with_name(f".{unique_suffix()}.tmp")
-    transactions = reading.manifest.rows("transactions") + reading.manifest.rows("histories")
     try:
         with open_runner(reading.store, scheduler) as runner:
-            shares = max(runner.workers, ceil(transactions / _TRANSACTIONS_PER_SHARD))
+            shares = max(runner.workers, ceil(plan.transactions / _TRANSACTIONS_PER_SHARD))
             # This process holds the lease on the files, for the workers too.
             shards = [
                 Shard(
@@ -56,8 +56,8 @@ def write_on_cluster(
             with progress("Computing features", len(shards), "shards") as advance:
                 for _ in runner.map(write_shard, shards):
                     advance(1)
-        with engine.limited_database(memory_limit) as database:
-            return engine.write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
+        with workspace(memory_limit) as database:
+            return write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -53,7 +53,7 @@ def build_features(
     """Write a snapshot of features, or find that the store has it. Either way it becomes the newest."""
     from gtx.featurestore import clock, scope
     from gtx.featurestore.build import Job, build_snapshot
-    from gtx.featurestore.engine import parse_memory_limit
+    from gtx.featurestore.workspace import parse_memory_limit
 
     moment = None if as_of is None else clock.parse_moment(as_of)
     length = None if lookback is None else clock.parse_lookback(lookback)
@@ -68,7 +68,7 @@ def build_features(
 
 
 def list_features(*, snapshot: str | None = None, store: StoreLike = None) -> FeatureList:
-    """The snapshots, and the features of one: by default the newest, or with none, those of the default set."""
+    """The snapshots, and the features of one: by default the newest, or else those of the default set."""
     import polars as pl
 
     from gtx.featurestore.quantities import spell_seconds
@@ -126,8 +126,8 @@ def export_features(
     if rows is None:
         if defines or lookback:
             raise InputError(
-                "--set, --window, --sql and --lookback shape a training set, so give a file of address,as_of. "
-                "For a snapshot with them, run `gtx features build` first."
+                "--set, --window, --sql and --lookback shape a training set, so give a file of "
+                "address,as_of. For a snapshot with them, run `gtx features build` first."
             )
         return find_snapshot(store, snapshot).read()
     from gtx.featurestore.clock import parse_lookback
@@ -154,7 +154,7 @@ def correlate_features(
     snapshot: str | None = None,
     store: StoreLike = None,
 ) -> Correlations:
-    """Which features repeat others, and which carry the label. Labels default to the store's, if it has any."""
+    """Which features repeat others, and which carry the label. Labels default to the store's."""
     from gtx.etl.files.labels import read_labels
     from gtx.featurestore.selection import correlate
 

@@ -1,6 +1,6 @@
 -- One row per account: the totals of an earlier build, continued with those of the blocks since.
 SELECT
-    NULL::INTEGER AS account,
+    later.account,
     address,
     plus(earlier.tx_count, later.tx_count) AS tx_count,
     plus(earlier.known_outcomes, later.known_outcomes) AS known_outcomes,

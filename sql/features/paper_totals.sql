@@ -35,7 +35,7 @@ running_sums AS (
     SELECT
         account,
         count_if(is_arrival) OVER so_far AS arrived,
-        sum(change) OVER so_far AS trades,
+        sum(change) OVER so_far AS inside,
         sum(change * gas) OVER so_far AS gas_sum,
         sum((change * gas)::HUGEINT * gas) OVER so_far AS gas_square_sum,
         lead(time_us) OVER () = time_us AND lead(account) OVER () = account AS has_more_at_this_time
@@ -48,8 +48,8 @@ windows AS (
     SELECT
         account,
         (arrived - lag(arrived, 1, 0) OVER ())::BIGINT AS arrivals,
-        trades::BIGINT AS size,
-        trades * gas_square_sum - gas_sum * gas_sum AS variance_times_size_squared
+        inside::BIGINT AS size,
+        inside * gas_square_sum - gas_sum * gas_sum AS variance_times_size_squared
     FROM running_sums
     WHERE has_more_at_this_time IS NOT true
 ),

@@ -17,7 +17,8 @@ def write(tmp_path, text):
 
 
 def test_each_row_equals_a_snapshot_at_its_own_moment(small_store, tmp_path):
-    text = f"Address;As of;Label\n{ALICE.upper()};95;1\n{DAVE};2024-01-01 00:01:59;0\n{ALICE};2024-01-01 00:12;1\n"
+    text = f"Address;As of;Label\n{ALICE.upper()};95;1\n{DAVE};2024-01-01 00:01:59;0\n"
+    text += f"{ALICE};2024-01-01 00:12;1\n"
     rows = gtx.export_features(write(tmp_path, text), lookback="11m", store=small_store)
     assert rows.select("address", "label", "as_of_block", "tx_count").rows() == [
         (ALICE, "1", 95, 2),
@@ -52,6 +53,14 @@ def test_a_row_that_cannot_be_answered_is_named_by_line(store, small_chain, tmp_
     add_history(store, small_chain, [ALICE], 5, 100)
     with pytest.raises(InputError, match=f"line 3: .*{message}"):
         gtx.export_features(write(tmp_path, f"address,as_of\n{ALICE},50\n{row}\n"), store=store)
+
+
+def test_dates_that_a_spreadsheet_turned_into_numbers_are_not_taken_for_blocks(store, small_chain, tmp_path):
+    add_history(store, small_chain, [ALICE], 0, 50_000)
+    with pytest.raises(InputError, match="line 2: '45292' could be a block, or a date"):
+        gtx.export_features(write(tmp_path, f"address,as_of\n{ALICE},45292\n"), store=store)
+    rows = gtx.export_features(write(tmp_path, f"address,block_number\n{ALICE},45292\n"), store=store)
+    assert rows.select("as_of_block", "tx_count").rows() == [(45292, 4)]
 
 
 def test_correlations_agree_with_scipy_and_find_the_redundant():

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.featurestore import connection
-from gtx.featurestore.compute import compute_features
+from gtx.featurestore import connection, engine
+from gtx.featurestore.compute import Stretch, compute_features, compute_stretches
 from gtx.featurestore.definitions import define
 from gtx.simulation import Scenario, simulate
 from tests.features.chains import ACCOUNTS, ALICE, BOB, add_blocks, at, chains, new_store
@@ -75,16 +75,35 @@ def test_every_real_account_matches_the_reference(accounts_store, copy_of, share
     assert live.equals(rows.select(live.columns))
 
 
-def test_the_number_of_threads_changes_no_digit(store, monkeypatch):
-    simulate(store, 1500, Scenario(accounts=5000, logs=False))  # several row groups in two files
-    open_database, results = connection.open_database, []
-    for threads in (1, 7):
+def test_threads_ranges_and_spilling_change_no_digit(store, monkeypatch):
+    simulate(store, 700, Scenario(accounts=5000, logs=False))
+    blocks, open_database = store.manifest().covered(), connection.open_database
+
+    def use_threads(number):
         monkeypatch.setattr(
-            connection, "open_database", lambda n=threads: open_database().execute(f"SET threads = {n}")
+            connection, "open_database", lambda: open_database().execute(f"SET threads = {number}")
         )
-        results.append(compute_features(store, define(), store.manifest().covered()))
-    assert results[0].equals(results[1])
-    assert results[0]["short_term_bursts"].max() > 1000
+
+    use_threads(1)
+    expected = compute_features(store, define(), blocks)
+    assert expected["short_term_bursts"].max() > 1000
+    use_threads(5)
+    assert compute_features(store, define(), blocks).equals(expected)
+
+    monkeypatch.setattr(engine, "_TRANSACTIONS_PER_RANGE", 30_000)
+    assert gtx.build_features(store=store).snapshot.read().equals(expected)
+
+    monkeypatch.setattr(engine, "_BYTES_PER_VALUE", 10**9)  # the histories go to files
+    idle = [f"0x{number:040x}" for number in range(3000)]  # so that whole ranges have no transaction
+    stretches = [Stretch(address, blocks) for address in (*expected["address"], *idle)]
+    rows = compute_stretches(store, define(), stretches)
+    assert rows.head(expected.height).equals(expected)
+    assert rows.tail(len(idle))["tx_count"].to_list() == [0] * len(idle)
+
+    gtx.build_features(set="paper", as_of=690, store=store)
+    continued = gtx.build_features(set="paper", store=store).snapshot
+    assert not continued.totals_path.exists()
+    assert continued.read().equals(expected.select("address", *define("paper").names))
 
 
 def test_brackets_single_out_the_attackers_in_real_blocks(mainnet_store, shared):
@@ -93,7 +112,8 @@ def test_brackets_single_out_the_attackers_in_real_blocks(mainnet_store, shared)
         f"({block}, {index})" for block, index in attacks.select("block_number", "front_index").rows()
     )
     attackers = gtx.query(
-        f"SELECT DISTINCT from_address FROM transactions WHERE (block_number, transaction_index) IN ({fronts})",
+        "SELECT DISTINCT from_address FROM transactions "
+        f"WHERE (block_number, transaction_index) IN ({fronts})",
         store=mainnet_store,
     )["from_address"]
     rows = compute_features(mainnet_store, define(), mainnet_store.manifest().covered())
