@@ -43,9 +43,8 @@ def is_swap_topic(*_: object) -> str:
 
 
 def exchange_swaps(*_: object, logs: str = "swap_logs") -> str:
-    """Every exchange's rows, from one pass over the logs."""
     union = "\nUNION ALL BY NAME\n".join(f"({body})" for body in _exchanges())
-    return f"WITH scanned AS MATERIALIZED (FROM {logs})\n" + re.sub(r"\bswap_logs\b", "scanned", union)
+    return re.sub(r"\bswap_logs\b", logs, union)
 
 
 def wrapped_native(reading: Reading, _: BlockSet | None) -> str:

@@ -1,7 +1,9 @@
 """Run the sandwich rule over the blocks that it has not seen, and store its verdicts."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
@@ -56,8 +58,12 @@ def _judge(store: Store, blocks: BlockSet) -> tuple[Part, int]:
     """Stage the verdicts on these blocks. The part comes with the version of the store behind it."""
     query = rule_query()
     with store.read() as reading, connect(reading, catalog.words(query), blocks=blocks) as connection:
+        # Planning the query and importing Arrow take one core each, and half of a short run's time.
+        with ThreadPoolExecutor(1) as importer:
+            importer.submit(import_module, "pyarrow.parquet")
+            connection.execute(f"CREATE TABLE found AS {query}").fetchall()
         rows = connection.sql(
-            f"{query} ORDER BY block_number, front_index, back_index, pool"
+            "FROM found ORDER BY block_number, front_index, back_index, pool"
         ).to_arrow_table()
         judged = unlabelled(reading.manifest, blocks)
         return store.stage(VERDICTS, rule_digest(), judged, {VERDICTS: rows}), reading.manifest.version

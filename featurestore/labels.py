@@ -15,7 +15,7 @@ def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFra
         if missing := unlabelled(reading.manifest, blocks):
             raise StoreError(f"Blocks {missing} are not labelled yet. Run `gtx label`.")
         with connect(reading, ["labels"], blocks=blocks) as connection:
-            return connection.sql("FROM labels").pl().sort("address")
+            return pl.DataFrame(connection.sql("FROM labels").to_arrow_table()).sort("address")
 
 
 def add_user_labels(store: Store, labels: pl.DataFrame) -> None:

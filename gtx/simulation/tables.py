@@ -88,7 +88,7 @@ def transactions_table(
 
 
 def _times(block: Array) -> Array:
-    return ((_FIRST_SECOND + _BLOCK_SECONDS * block) * 10**6).astype("datetime64[us]")
+    return np.asarray((_FIRST_SECOND + _BLOCK_SECONDS * block) * 10**6, "datetime64[us]")
 
 
 def _binary(values: Array, missing: Array | None = None) -> pa.Array:

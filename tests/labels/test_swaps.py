@@ -126,7 +126,8 @@ def test_one_more_file_adds_an_exchange_and_labels_again(store, tmp_path):
     )
     assert subprocess.check_output([sys.executable, "-c", label]) == b"0\n"
     (folder / "swaps/exchanges/novel_swaps.sql").write_text(
-        "SELECT *, 'novel' AS protocol, address AS pool, int256_at(data, 0) AS amount0, int256_at(data, 1) AS amount1\n"
+        "SELECT *, 'novel' AS protocol, address AS pool,\n"
+        "int256_at(data, 0) AS amount0, int256_at(data, 1) AS amount1\n"
         f"from swap_logs WHERE topic0 = to_bytes('0x{topic('Trade(int256,int256)').hex()}')"
     )
     assert subprocess.check_output([sys.executable, "-c", label]) == b"1\n"

@@ -116,7 +116,7 @@ class Uniswap:
         self.sent.append(self.node.send(sender, to, data=data, value=value, gas=8_000_000))
 
     def mine(self):
-        """Mine what was sent into one block, check that all of it succeeded, and return the block's number."""
+        """Mine what was sent into one block, check that all of it succeeded, and return its number."""
         number = self.node.mine()
         receipts = self.node.call("eth_getBlockReceipts", hex(number))
         assert [(r["transactionHash"], r["status"]) for r in receipts] == [

@@ -42,10 +42,8 @@ def test_an_extended_chain_carries_on_its_blocks_nonces_and_truth(store):
     truth = simulate(store, 30)
     manifest = store.manifest()
     assert (manifest.simulated, manifest.finalized, manifest.covered("logs").ranges) == (True, 60, ((1, 60),))
-    sent = rows(
-        store,
-        "SELECT from_address, list(nonce ORDER BY block_number, transaction_index) FROM transactions GROUP BY ALL",
-    )
+    nonces = "list(nonce ORDER BY block_number, transaction_index)"
+    sent = rows(store, f"SELECT from_address, {nonces} FROM transactions GROUP BY ALL")
     assert dict(sent) == {address: list(range(n)) for address, n in truth["address", "transactions"].rows()}
 
 
@@ -119,7 +117,8 @@ def test_its_proportions_are_near_those_of_the_recorded_blocks(demo, mainnet_sto
             avg((NOT success)::INTEGER),
             median(gas_used),
             (SELECT count(*) FROM (
-                SELECT DISTINCT from_address FROM stretch GROUP BY from_address, block_number HAVING count(*) > 1
+                SELECT DISTINCT from_address FROM stretch
+                GROUP BY from_address, block_number HAVING count(*) > 1
             )),
             (SELECT count(*) FROM swaps SEMI JOIN stretch USING (block_number))
         FROM stretch
@@ -141,7 +140,10 @@ def test_no_single_feature_separates_attackers_from_honest_accounts(demo):
 
 def test_more_honest_accounts_than_attackers_send_two_transactions_in_one_block(demo):
     store, accounts = demo
-    query = "SELECT DISTINCT from_address AS address FROM transactions GROUP BY address, block_number HAVING count(*) > 1"
+    query = """
+        SELECT DISTINCT from_address AS address FROM transactions
+        GROUP BY address, block_number HAVING count(*) > 1
+    """
     doubled = accounts.join(gtx.query(query, store=store), on="address")
     assert doubled["role"].n_unique() == accounts["role"].n_unique()
     assert 0 < doubled["is_attacker"].mean() < 0.5
