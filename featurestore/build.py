@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +21,8 @@ from gtx.featurestore.scope import Scope
 from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
 from gtx.featurestore.workspace import workspace, write_parquet
 
+_ABANDONED_AFTER_SECONDS = 86_400
+
 
 @dataclass(frozen=True)
 class Job:
@@ -32,12 +35,9 @@ class Job:
     def data_digest(self, blocks: BlockSet) -> str:
         """Changes whenever the rows of finalized blocks may have: a source has replaced another's."""
         manifest = self.reading.manifest
-        # A user's SQL can also see other accounts' histories, and swaps.
-        visible = (
-            sorted(part.name for part in manifest.parts if part.overlaps(blocks))
-            if self.definition.own
-            else []
-        )
+        # A user's SQL also sees other accounts' histories, and logs.
+        parts = manifest.parts if self.definition.own else []
+        visible = sorted(part.name for part in parts if part.overlaps(blocks))
         return digest_of(manifest.blocks_dropped_at, (manifest.covered() & blocks).ranges, visible)
 
 
@@ -60,6 +60,7 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
 
 def _compute(job: Job, alike: list[Snapshot], twins: list[Snapshot]) -> Snapshot:
     snapshot = _record(job, differs_by_data=bool(twins))
+    _delete_abandoned(snapshot.path.parent)
     unchanged = [each for each in alike if each.data_digest == job.data_digest(each.blocks)]
     with _scratch_file(snapshot.path) as rows, _scratch_file(snapshot.path) as totals:
         accounts = _write_rows(job, unchanged, rows, totals)
@@ -140,6 +141,14 @@ def _equal_rows(job: Job, one: Path, other: Path) -> bool:
     with workspace(job.memory_limit) as database:
         pairs = f"({scans.scan_files([one])}) AS one POSITIONAL JOIN ({scans.scan_files([other])}) AS other"
         return not database.sql(f"SELECT 1 FROM {pairs} WHERE one IS DISTINCT FROM other LIMIT 1").fetchall()
+
+
+def _delete_abandoned(folder: Path) -> None:
+    """Clear away what a killed build left."""
+    for path in folder.glob(".*.tmp"):
+        with suppress(FileNotFoundError):  # a live build finished with it meanwhile
+            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                path.unlink()
 
 
 @contextmanager

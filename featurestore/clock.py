@@ -102,7 +102,7 @@ class Clock:
             ).fetchnumpy()
         if not len(known["time"]):
             raise StoreError("The store has no transaction to tell the time by. Count in blocks instead.")
-        return known["block_number"], known["time"]  # type: ignore[return-value]
+        return known["block_number"], known["time"]
 
 
 def _seconds(time: datetime) -> float:

@@ -8,6 +8,7 @@ import polars as pl
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError, name_some
+from gtx.etl.progress import progress
 from gtx.etl.store import Reading, Store, StoreLike
 from gtx.featurestore import engine, scans
 from gtx.featurestore.definitions import FeatureDefinition
@@ -16,6 +17,7 @@ from gtx.featurestore.own_features import with_own_features
 from gtx.featurestore.scope import Covering
 from gtx.featurestore.workspace import workspace
 
+_MOST_RANGES_TO_PICK_OUT = 100
 _STRETCHES_SQL = {
     "feature_accounts": "SELECT account, unhex(address[3:]) AS address FROM given_accounts",
     "stretch_ranges": "FROM given_ranges",
@@ -38,7 +40,8 @@ def compute_features(
     with Store(store).read() as reading:
         if addresses is not None:
             addresses = list(dict.fromkeys(addresses))
-        _check_covered(reading, [Stretch(address, blocks) for address in addresses or ["the senders"]])
+        owners = ["the senders"] if addresses is None else addresses
+        _check_covered(reading, [Stretch(owner, blocks) for owner in owners])
         with workspace() as database:
             plan = engine.plan_for(reading, blocks, addresses)
             rows = database.sql(engine.compute(database, reading, definition, plan).rows).pl()
@@ -51,7 +54,7 @@ def compute_stretches(
     """A row for each stretch, in the order given. An address may come more than once."""
     with Store(store).read() as reading:
         _check_covered(reading, stretches)
-        seen = BlockSet(bounds for blocks in {each.blocks for each in stretches} for bounds in blocks.ranges)
+        seen = _blocks_to_read(reading, stretches)
         sql = {**_STRETCHES_SQL, "stored_activity": scans.stored_transactions(reading, seen)}
         plan = engine.Plan(
             sql, ("feature_accounts", "stretch_ranges"), engine.count_transactions(reading, seen)
@@ -105,10 +108,20 @@ def _last_active_blocks(reading: Reading, covered: dict[str, BlockSet]) -> dict[
     return last_active
 
 
+def _blocks_to_read(reading: Reading, stretches: Sequence[Stretch]) -> BlockSet:
+    union = BlockSet(bounds for blocks in {each.blocks for each in stretches} for bounds in blocks.ranges)
+    if len(union.ranges) <= _MOST_RANGES_TO_PICK_OUT:
+        return union
+    stored = reading.manifest.covered() | reading.manifest.covered("histories")
+    return stored & BlockSet.between(union.first, union.last)
+
+
 def _ranges(stretches: Sequence[Stretch], seen: BlockSet) -> pl.DataFrame:
-    """Each stretch as few ranges: a gap that no stretch sees needs no mention."""
+    """Each stretch as few ranges: a gap whose blocks are not read needs no mention."""
     ranges = {
-        blocks: (BlockSet.between(blocks.first, blocks.last) - (seen - blocks)).ranges if blocks else ()
+        blocks: (BlockSet.between(blocks.first, blocks.last) - (blocks.gaps() & seen)).ranges
+        if blocks
+        else ()
         for blocks in {each.blocks for each in stretches}
     }
     rows = [(account, *bounds) for account, each in enumerate(stretches) for bounds in ranges[each.blocks]]
@@ -122,11 +135,11 @@ def _with_own_features(
     positions = defaultdict(list)
     for position, stretch in enumerate(stretches):
         positions[stretch.blocks].append(position)
-    numbered = rows.with_row_index("__position")
-    parts = [
-        with_own_features(reading, definition, blocks, numbered[chosen].lazy()).collect()
-        for blocks, chosen in (positions or {BlockSet(): []}).items()
-    ]
+    numbered, parts = rows.with_row_index("__position"), []
+    with progress("Computing your own features", len(positions), "stretches") as advance:
+        for blocks, chosen in (positions or {BlockSet(): []}).items():
+            parts.append(with_own_features(reading, definition, blocks, numbered[chosen].lazy()).collect())
+            advance(1)
     return pl.concat(parts).sort("__position").drop("__position")
 
 

@@ -91,7 +91,7 @@ def _evaluate(reading: Reading, own: OwnFeatures, blocks: BlockSet, memory_limit
     columns = "".join(f", {identifier(name)}::DOUBLE AS {identifier(name)}" for name in names)
     with _sandbox(reading, own, blocks, memory_limit) as database:
         query = f"SELECT lower(address) AS address{columns} FROM {_subquery(own)} WHERE address IS NOT NULL"
-        values = database.sql(query).pl()
+        values: pl.DataFrame = database.sql(query).pl()
     if (twice := values.filter(pl.col("address").is_duplicated())).height:
         raise InputError(
             f"{own.file} returns more than one row for {twice['address'][0]}. Group its rows by address."

@@ -1,6 +1,6 @@
 """Share a build among a cluster's workers, by account."""
 
-import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
@@ -42,16 +42,14 @@ def write_on_cluster(
     scheduler: str,
     memory_limit: int | None,
 ) -> int:
-    folder = path.with_name(f".{unique_suffix()}.tmp")
+    prefix = f".{unique_suffix()}"
     try:
         with open_runner(reading.store, scheduler) as runner:
             shares = max(runner.workers, ceil(plan.transactions / _TRANSACTIONS_PER_SHARD))
-            # This process holds the lease on the files, for the workers too.
+            unleased = replace(reading, lease=None)  # this process holds the files, for the workers too
             shards = [
-                Shard(
-                    replace(reading, lease=None), definition, share, folder / f"{index}.parquet", memory_limit
-                )
-                for index, share in enumerate(_split(plan, shares))
+                Shard(unleased, definition, share, path.with_name(f"{prefix}.{number}.tmp"), memory_limit)
+                for number, share in enumerate(_split(plan, shares))
             ]
             with progress("Computing features", len(shards), "shards") as advance:
                 for _ in runner.map(write_shard, shards):
@@ -59,22 +57,13 @@ def write_on_cluster(
         with workspace(memory_limit) as database:
             return write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        for written in path.parent.glob(f"*{prefix}.*"):
+            written.unlink(missing_ok=True)
 
 
-def _split(plan: engine.Plan, shares: int) -> list[engine.Plan]:
+def _split(plan: engine.Plan, shares: int) -> Iterator[engine.Plan]:
     """By the addresses' first two bytes, so that the shards' rows are in order one after another."""
-    bounds = [index * _PREFIXES // shares for index in range(shares + 1)]
-    return [
-        replace(
-            plan,
-            sql={
-                **plan.sql,
-                "stored_addresses": (
-                    f"FROM ({plan.sql['stored_addresses']}) "
-                    f"WHERE address BETWEEN unhex('{low:04x}') AND unhex('{high - 1:04x}{'ff' * 18}')"
-                ),
-            },
-        )
-        for low, high in pairwise(bounds)
-    ]
+    for low, high in pairwise(number * _PREFIXES // shares for number in range(shares + 1)):
+        inside = f"address BETWEEN unhex('{low:04x}') AND unhex('{high - 1:04x}{'ff' * 18}')"
+        sql = {**plan.sql, "stored_addresses": f"FROM ({plan.sql['stored_addresses']}) WHERE {inside}"}
+        yield replace(plan, sql=sql, transactions=plan.transactions // shares)

@@ -9,6 +9,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
 from gtx.featurestore.compute import compute_features
 from gtx.featurestore.definitions import Column, FeatureDefinition, OwnFeatures, define
+from gtx.featurestore.own_features import load_own_features
 from tests.features.chains import ALICE, BOB, CAROL
 
 RECEIVED = """-- What came in.
@@ -34,6 +35,21 @@ def test_they_join_the_snapshot_and_see_only_its_blocks(small_store, write):
     assert snapshot.definition.columns[-1] == Column("incoming", "transactions", "Transactions received")
     found = gtx.query("SELECT address, incoming FROM features", store=small_store)
     assert found.rows() == [(ALICE, 0), (BOB, 1)]
+
+
+def test_they_can_read_swaps(mainnet_store, write):
+    sql = """
+        SELECT from_address AS address, count(*) AS swaps_made
+        FROM swaps JOIN transactions USING (block_number, transaction_index)
+        GROUP BY ALL
+    """
+    with mainnet_store.read() as reading:
+        definition = define("paper", own=(load_own_features(reading, write(sql)),))
+    rows = compute_features(mainnet_store, definition, BlockSet.of([17686110]))
+    in_block = gtx.query(
+        "SELECT count(*) FROM swaps WHERE block_number = 17686110", store=mainnet_store
+    ).item()
+    assert rows["swaps_made"].sum() == in_block > 0
 
 
 def test_a_training_set_runs_them_as_of_each_row(small_store, write):

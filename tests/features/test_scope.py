@@ -7,7 +7,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
 from gtx.featurestore.compute import Stretch, compute_features, compute_stretches, recent_stretches
 from gtx.featurestore.definitions import define
-from tests.features.chains import ALICE, BOB, CAROL, DAVE, ERIN, add_blocks, add_history
+from tests.features.chains import ALICE, BOB, CAROL, DAVE, ERIN, add_blocks, add_history, at
 
 
 def counts(rows):
@@ -75,6 +75,16 @@ def test_a_recent_stretch_ends_at_the_last_activity(small_store):
         Stretch(BOB, BlockSet.between(20, 60)),
         Stretch(DAVE, BlockSet.between(1, 41)),  # it goes on past block 10, to be as long
     ]
+
+
+def test_hundreds_of_scattered_stretches(store):
+    add_blocks(store, [at(block, ALICE, BOB) for block in range(1000)], 0, 999)
+    stretches = [
+        Stretch(ALICE, BlockSet.of(range(first, first + first % 3 + 1))) for first in range(0, 995, 5)
+    ]
+    stretches.append(Stretch(BOB, BlockSet.of([0, 3, 998])))
+    rows = compute_stretches(store, define("paper"), stretches)
+    assert rows["tx_count"].to_list() == [len(stretch.blocks) for stretch in stretches]
 
 
 def test_each_stretch_sees_its_own_blocks(small_store):
