@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.installed
 	$(BIN)/gtx demo
+	@echo "First put gtx on your path: source $(BIN)/activate"
 
 test: lint types .tools/node/.installed browser
 	$(BIN)/python -m tests.files.peers

@@ -25,6 +25,7 @@ class Timing(NamedTuple):
     peak_mb: float  # of the process and its children together
     stdout: str
     stderr: str
+    cpu_seconds: float = 0
 
 
 class Row(NamedTuple):
@@ -50,14 +51,20 @@ def timed(*command: object, env: Mapping[str, str] | None = None) -> Timing:
                     peak[0] = max(peak[0], sum(member.memory_info().rss for member in family))
 
         threading.Thread(target=watch_memory, daemon=True).start()
+        cpu_before = _children_cpu_seconds()
         failed = process.wait()
-        seconds = time.perf_counter() - started
+        seconds, cpu_seconds = time.perf_counter() - started, _children_cpu_seconds() - cpu_before
         finished.set()
         stdout.seek(0)
         stderr.seek(0)
         if failed:
             raise RuntimeError(f"{command} failed:\n{stderr.read()[-2000:]}")
-        return Timing(seconds, peak[0] / 1e6, stdout.read(), stderr.read())
+        return Timing(seconds, peak[0] / 1e6, stdout.read(), stderr.read(), cpu_seconds)
+
+
+def _children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def in_turn(contenders: Mapping[str, Callable[[], Timing]], rounds: int = 3) -> dict[str, Timing]:

@@ -28,7 +28,9 @@ class Definition:
         return {note[1]: note[2] for line in self._header() if (note := _COLUMN_NOTE.match(line))}
 
     def statement(self) -> str:
-        return self.text if self.is_macro else f"CREATE VIEW {self.name} AS\n{self.text}"
+        # The line break ends any comment on the last line, so that a semicolon can follow.
+        text = f"{self.text.strip()}\n"
+        return text if self.is_macro else f"CREATE VIEW {self.name} AS\n{text}"
 
     def _header(self) -> list[str]:
         header = re.match(r"(--.*\n)*", self.text)

@@ -52,7 +52,7 @@ def views_script(*, store: StoreLike = None) -> str:
     """SQL that creates the views in any DuckDB client, over the files that are current now."""
     statements = []
     for view in _definitions(store):
-        statements.append(view.statement().rstrip().rstrip(";"))
+        statements.append(view.statement())
         statements += views.comments(view) if view.name in views.PUBLIC_VIEWS else []
     return "".join(f"{statement};\n\n" for statement in statements)
 
