@@ -54,7 +54,7 @@ def fit_first_stage(accounts: Accounts, seed: int) -> FirstStage:
         if accounts.labels_are_derived:
             # Attackers that the rule cannot see are labelled normal, and an SVM would learn them by heart.
             trial = _fit_to_sample(accounts, sample, GRID[:1], seed)
-            suspected = trial.probabilities >= trial.classifier.threshold
+            suspected = trial.probabilities >= trial.classifier.graph.suspicion
             sample = sample.only_validating(suspected & ~trial.accounts.labels)
         return _fit_to_sample(accounts, sample, GRID, seed)
 

@@ -32,7 +32,7 @@ def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.Dat
     """`address, label, source` from all the stored blocks and the user, for some accounts or for all."""
     query = "SELECT address, label, source FROM labels"
     if addresses is not None:
-        query += f" WHERE to_bytes(address) IN ({select_addresses(addresses, '')})"
+        query += f" WHERE to_bytes(address) IN ({select_addresses(addresses)})"
     with store.read() as reading, connect(reading, ["labels", "to_bytes"]) as database:
         return database.sql(query).pl()
 
@@ -55,6 +55,6 @@ def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
     An account counts as a contract if it is called and never sends.
     """
     blocks = BlockSet(bounds for stretch in stretches for bounds in stretch.blocks.ranges)
-    addresses = select_addresses([stretch.address for stretch in stretches], "")
+    addresses = select_addresses([stretch.address for stretch in stretches])
     with store.read() as reading, connect(reading, ["transactions"], blocks=blocks) as database:
         return database.sql(_CALLERS.format(addresses=addresses, calls=LATEST_CALLS)).pl()

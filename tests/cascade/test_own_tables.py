@@ -1,0 +1,76 @@
+"""`--features FILE`, and the evaluation's protocols."""
+
+import re
+
+import numpy as np
+import pytest
+
+import gtx
+from gtx.cascade.evaluation import rotate
+from gtx.cli.cascade_text import describe_evaluation, describe_training
+from gtx.etl.errors import InputError
+from tests.cascade.toy import as_table, toy_accounts
+from tests.support import run_gtx
+
+
+def test_a_table_trains_a_model_that_scores_such_tables_anywhere(store, tmp_path):
+    as_table(toy_accounts(150, 150, distance=10)).write_csv(table := tmp_path / "table.csv")
+    trained = gtx.train(features=table, output=tmp_path / "model", store=store)
+    assert "falls back to the first" in describe_training(trained)
+
+    fresh, elsewhere = as_table(toy_accounts(5, 5, distance=10, seed=1)), tmp_path / "elsewhere"
+    scores = gtx.score(features=fresh[:, ::-1], model=tmp_path / "model", store=elsewhere)
+    assert scores.sort("address")["is_attacker"].to_list() == [True] * 5 + [False] * 5
+    with pytest.raises(InputError, match="lacks: gas"):
+        gtx.score(features=fresh.drop("gas"), store=store)
+    with pytest.raises(InputError, match="--features FILE"):
+        gtx.score(addresses=fresh["address"], store=store)
+    with pytest.raises(InputError, match="cannot support"):
+        gtx.score(features=fresh, precision=0.999, store=store)
+
+
+def test_five_repeats_test_every_bot_once():
+    accounts = toy_accounts(60, 40, senders_per_bot=5)
+    splits = [rotate(accounts, repeat, seed=0) for repeat in range(10)]
+    assert all(not set(trained.bots) & set(tested.bots) for trained, tested in splits)
+    for five in (splits[:5], splits[5:]):
+        assert sorted(np.concatenate([tested.bots for _, tested in five])) == sorted(accounts.bots)
+    assert set(splits[0][1].bots) != set(splits[5][1].bots)
+
+
+def test_evaluation_compares_the_models_on_the_same_accounts(store):
+    evaluation = gtx.evaluate(features=as_table(toy_accounts(100, 200, distance=3)), repeats=2, store=store)
+    summary = evaluation.summary()
+    stages = ["first stage", "second stage alone", "cascade", "cascade without edges", "boosted trees"]
+    assert summary["model"].to_list() == stages
+    assert set(evaluation.repeats["attackers"]) == {20}
+    assert summary["f1"].min() > 0.9
+    assert re.search(r"The edges change macro F1 by [-+]0\.\d+ ± ", describe_evaluation(evaluation))
+
+
+def test_the_papers_protocol_says_how_much_its_splits_leak(store, tmp_path):
+    as_table(toy_accounts(100, 200, distance=3)).write_parquet(table := tmp_path / "table.parquet")
+    options = ("--features", table, "--protocol", "paper", "--repeats", 1)
+    printed = run_gtx(store.root, "cascade", "evaluate", *options).stdout
+    seen = re.search(r"had trained on (\d+) of the cascade's 60 test accounts", printed)
+    assert 30 < int(seen[1]) < 54  # about 70%
+
+
+@pytest.mark.parametrize(
+    ("call", "options", "message"),
+    [
+        (gtx.train, {"precision": 95}, "between 0 and 1"),
+        (gtx.train, {"precision": float("nan")}, "between 0 and 1"),
+        (gtx.train, {"seed": -1}, "--seed"),
+        (gtx.train, {}, "Run `gtx features build`"),
+        (gtx.train, {"features": "a.csv", "snapshot": "b"}, "takes the place of a snapshot"),
+        (gtx.evaluate, {"repeats": 0}, "--repeats"),
+        (gtx.evaluate, {"protocol": "papr"}, "no protocol"),
+        (gtx.evaluate, {"earlier": "a"}, "--protocol time"),
+        (gtx.score, {"addresses": "a", "snapshot": "b"}, "Leave out --snapshot"),
+        (gtx.score, {"model": "absent"}, "no model file"),
+    ],
+)
+def test_bad_options_are_named(store, call, options, message):
+    with pytest.raises(gtx.GtxError, match=message):
+        call(**options, store=store)

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics as sklearn_metrics
+from sklearn.svm import SVC
+
+from gtx.cascade.accounts import Accounts
+from gtx.cascade.calibration import calibrate, sigmoid
+from gtx.cascade.graph import MOST_EDGES, NO_EDGES, Edges, Graph
+from gtx.cascade.metrics import measure, wilson_interval
+from gtx.cascade.network import Neighbourhood
+from gtx.cascade.network_search import Attention, Lesson
+from gtx.cascade.sampling import MOST_NODES, draw_sample
+from gtx.cascade.scaling import fit_scaling
+from gtx.cascade.svm import MEAN_SQUARED_DISTANCE, place
+from gtx.cascade.svm_search import SvmSettings, fit_svms
+from gtx.etl.errors import InputError
+from tests.cascade.toy import toy_accounts
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 10)), max_size=40))
+def test_metrics_agree_with_scikit_learn(rows):
+    labels, tenths = map(np.array, zip(*rows, (True, 3), (False, 3), strict=True))
+    verdicts = tenths > 5
+    found = measure(labels, tenths / 10, verdicts)
+    by_class = sklearn_metrics.precision_recall_fscore_support(labels, verdicts, zero_division=0)[:3]
+    assert [found.precision, found.recall, found.f1] == pytest.approx(np.mean(by_class, axis=1))
+    assert [found.attacker_precision, found.attacker_recall] == pytest.approx(
+        [by_class[0][1], by_class[1][1]]
+    )
+    assert found.average_precision == pytest.approx(sklearn_metrics.average_precision_score(labels, tenths))
+
+
+def test_calling_everyone_normal_scores_the_papers_second_row():
+    labels = np.arange(367) < 93
+    found = measure(labels, np.zeros(367), np.zeros(367, bool))
+    figures = [found.precision, found.recall, found.f1, found.accuracy]
+    assert figures == pytest.approx([0.3733, 0.5, 0.4275, 0.7466], abs=1e-4)
+
+
+def test_intervals_agree_with_scipy():
+    for hits, trials in ((8, 10), (0, 5), (40, 40)):
+        expected = binomtest(hits, trials).proportion_ci(method="wilson")
+        assert wilson_interval(hits / trials, trials) == pytest.approx(tuple(expected), abs=1e-4)
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(0, 99))
+def test_folds_keep_bots_whole_and_share_them_evenly(senders, seed):
+    bots = np.concatenate([np.repeat(np.arange(len(senders)), senders), 100 + np.arange(23)])
+    folds = Accounts(np.empty((len(bots), 0)), bots < 100, bots).deal(5, seed)
+    assert all(len(set(folds[bots == bot])) == 1 for bot in bots)
+    for of_class in (bots < 100, bots >= 100):
+        assert np.ptp([len(set(bots[of_class & (folds == fold)])) for fold in range(5)]) <= 1
+
+
+def test_scaling_ranks_values_however_far_out_they_lie():
+    values = np.array([0, 0, 0, 0, 1, 2, 3, 1e21], np.float32)[:, None]
+    scaling = fit_scaling(values, np.arange(8) % 2 == 0)
+    asked = np.array([-5, 0, 1, 1e21, 1e30], np.float32)[:, None]
+    assert scaling.rank(asked)[:, 0] + 0.5 == pytest.approx([0, 2 / 8, 4.5 / 8, 7.5 / 8, 1])
+
+
+def test_the_stored_svm_answers_like_scikit_learns():
+    accounts = toy_accounts(60, 90)
+    ranks = fit_scaling(accounts.features, accounts.labels).rank(accounts.features)
+    (svm,) = fit_svms(ranks, accounts.labels, [SvmSettings(2.0, 3.0, "balanced")])
+    points = place(ranks, svm.projection)
+    peer = SVC(C=3, gamma=2 / MEAN_SQUARED_DISTANCE, class_weight="balanced").fit(points, accounts.labels)
+    assert svm.margins(points) == pytest.approx(peer.decision_function(points), abs=5e-3)
+
+
+def test_edges_join_only_suspects_that_are_close_in_both_senses():
+    nodes = np.array([[0], [1], [2], [50]], np.float32)
+    graph = Graph(nodes, np.array([0.9, 0.1, 0.3, 0.9]), suspicion=0.2, radius=10)
+    asked, probabilities = np.array([[1], [1], [1]], np.float32), np.array([0.95, 0.15, 0.6])
+
+    def pairs(*bots):
+        edges = graph.link(asked, probabilities, *bots)
+        return set(zip(edges.sources.tolist(), edges.targets.tolist(), strict=True))
+
+    assert pairs() == {(0, 0), (0, 2), (2, 2)}
+    assert pairs((np.array([7, 8, 9]), np.array([7, 1, 9, 3]))) == {(0, 2)}
+
+
+def test_an_account_is_linked_to_its_nearest_few():
+    graph = Graph(np.arange(100, dtype=np.float32)[:, None], np.full(100, 0.9), suspicion=0.5, radius=1000)
+    edges = graph.link(np.zeros((1, 1), np.float32), np.array([0.9]))
+    assert sorted(edges.sources) == list(range(MOST_EDGES))
+
+
+@pytest.mark.parametrize("linked", [True, False])
+def test_numpy_repeats_the_forward_pass_of_torch_geometric(linked):
+    random = np.random.default_rng(0)
+    edges = Edges(np.array([1, 2, 3, 0]), np.array([0, 0, 0, 2]), random.normal(size=(4, 2)))
+    seen = Neighbourhood(random.normal(size=(4, 5)), edges if linked else NO_EDGES)
+    heads = np.ones((4, 3), bool)
+    lesson = Lesson(seen, random.normal(size=(4, 2)), np.ones(4, bool), heads, heads)
+    model = Attention(lesson, hidden=6, dropout=0.5, device=torch.device("cpu")).eval()
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.copy_(torch.tensor(random.normal(size=parameter.shape)))
+        _, (_, attention) = model.layer((model.sent, model.inputs), model.edges, model.gaps, None, True)
+        assert model.export().opinions(seen) == pytest.approx(model().numpy(), abs=1e-4)
+    assert model.export().attention(seen) == pytest.approx(attention.numpy(), abs=1e-5)
+
+
+def test_calibration_recovers_the_true_probabilities_from_a_weighted_sample():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(200_000, 1))
+    labels = random.random(200_000) < sigmoid(2 * scores[:, 0] - 6)
+    kept = labels | (np.arange(200_000) % 20 == 0)
+    found = calibrate(scores[kept], labels[kept], np.arange(kept.sum()), np.where(labels[kept], 1.0, 20.0))
+    assert (found.slopes[0], found.intercept) == pytest.approx((2, -6), abs=0.15)
+
+
+@pytest.mark.parametrize(("bots", "supported"), [(60, True), (12, False)])
+def test_a_precision_is_assured_by_bots_and_not_by_their_senders(bots, supported):
+    labels = np.arange(600) < 60
+    senders_of = np.where(labels, np.arange(600) % bots, np.arange(600))
+    calibration = calibrate(np.where(labels, 1.0, -1.0)[:, None], labels, senders_of, np.ones(600))
+    if supported:
+        calibration.require(0.95)
+    else:
+        # Twelve of twelve assure 12 / (12 + 1.645²).
+        with pytest.raises(InputError, match=r"cannot support a precision of 0.95.* is 0.81"):
+            calibration.require(0.95)
+
+
+def test_a_sample_of_many_accounts_stands_for_them_all():
+    accounts = toy_accounts(300, 40_000, distance=2.5, senders_per_bot=100)
+    sample = draw_sample(accounts, seed=0)
+    nodes, drawn = accounts[sample.rows[: sample.nodes]], accounts[sample.rows]
+    assert len(nodes) <= MOST_NODES
+    assert len(set(sample.rows)) == len(sample.rows)
+    assert np.bincount(nodes.bots[nodes.labels]).tolist() == [50, 50, 50]
+    assert np.bincount(drawn.labels, sample.weights) == pytest.approx([40_000, 300])
+    likeness = np.log(accounts.features[:, :2]).sum(axis=1) * ~accounts.labels
+    assert np.isin(np.argsort(-likeness)[:20], sample.rows[: sample.nodes]).all()
