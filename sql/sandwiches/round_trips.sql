@@ -63,4 +63,6 @@ FROM linked
 WHERE is_one_trader OR front_sender = back_sender OR (token_out IS NULL AND leg_likeness >= 0.99)
 -- A front has one back, the first, and a back has one front, the last.
 QUALIFY back_index = min(back_index) OVER (PARTITION BY block_number, log_index)
-    AND front_index = max(front_index) OVER (PARTITION BY block_number, address, pool, side_in, side_out, back_index)
+    AND front_index = max(front_index) OVER (
+        PARTITION BY block_number, address, pool, side_in, side_out, back_index
+    )

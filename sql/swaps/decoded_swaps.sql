@@ -9,11 +9,18 @@ SELECT
     address,
     pool,
     recipient,
-    coalesce(if(pays_in_0, coin0, coin1), if(pays_in_0, token0, token1), if(pays_in_0, '0', '1')::BLOB) AS side_in,
-    coalesce(if(pays_in_0, coin1, coin0), if(pays_in_0, token1, token0), if(pays_in_0, '1', '0')::BLOB) AS side_out,
+    if(pays_in_0, side0, side1) AS side_in,
+    if(pays_in_0, side1, side0) AS side_out,
     if(pays_in_0, token0, token1) AS named_token_in,
     if(pays_in_0, token1, token0) AS named_token_out,
     if(pays_in_0, amount0, amount1) AS amount_in,
     -if(pays_in_0, amount1, amount0) AS amount_out
-FROM (SELECT *, amount0 > amount1 AS pays_in_0 FROM exchange_swaps)
+FROM (
+    SELECT
+        *,
+        amount0 > amount1 AS pays_in_0,
+        coalesce(coin0, token0, '0'::BLOB) AS side0,
+        coalesce(coin1, token1, '1'::BLOB) AS side1
+    FROM exchange_swaps
+)
 WHERE sign(amount0::DOUBLE) * sign(amount1::DOUBLE) < 0
