@@ -12,6 +12,7 @@ from gtx.etl.progress import count
 
 FEWEST_BOTS = 10
 FEWEST_NORMAL_ACCOUNTS = 20
+MOST_FEATURES = 500
 
 
 class TooFewBotsError(InputError):
@@ -61,7 +62,11 @@ class Accounts:
             fold_of_bot[of_one_class] = np.arange(len(of_one_class)) % folds
         return np.asarray(fold_of_bot[self.bots])
 
-    def require_enough(self) -> None:
+    def require_trainable(self) -> None:
+        if (features := self.features.shape[1]) > MOST_FEATURES:
+            raise InputError(
+                f"There are {features:,} features, and a model takes {MOST_FEATURES}. Drop some."
+            )
         attackers, normal = int(self.labels.sum()), len(np.unique(self.bots[~self.labels]))
         if not normal and attackers:
             raise InputError("The labels hold one class only: all are attackers. Add normal accounts.")

@@ -41,7 +41,7 @@ class Cascade(ClassifierMixin, BaseEstimator):
             raise ValueError(f"Only binary classification is supported; y has {len(self.classes_)} classes.")
         bots = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         accounts = Accounts(features, labels == 1, bots)
-        accounts.require_enough()
+        accounts.require_trainable()
         classifier = add_second_stage(fit_first_stage(accounts, self.random_state))
         classifier.calibration.require(self.precision)
         self.classifier_ = classifier.aiming_at(self.precision)

@@ -39,7 +39,8 @@ def measure(labels: np.ndarray, probabilities: np.ndarray, verdicts: np.ndarray)
 
 
 def macro_f1(found: Counts, alarms: Counts, missed: Counts, cleared: Counts) -> Counts:
-    return (_share(2 * found, alarms + missed) + _share(2 * cleared, alarms + missed)) / 2
+    f1: Counts = (_share(2 * found, alarms + missed) + _share(2 * cleared, alarms + missed)) / 2
+    return f1
 
 
 def average_precision(labels: np.ndarray, scores: np.ndarray) -> float:
@@ -58,4 +59,5 @@ def wilson_interval(share: Counts, trials: Counts, z: float = 1.96) -> tuple[Cou
 
 
 def _share(part: Counts, rest: Counts) -> Counts:
-    return part / (part + rest + (part + rest == 0))  # 0 of 0 counts as 0
+    share: Counts = part / (part + rest + (part + rest == 0))  # 0 of 0 counts as 0
+    return share

@@ -17,7 +17,7 @@ class Svm(msgspec.Struct, frozen=True):
         """(accounts, dimensions) -> (accounts,), above 0 on the attackers' side."""
         similarities = rbf(squared_distances(points, self.support), self.gamma)
         # Unlike BLAS, einsum rounds a row the same way wherever it stands in the batch.
-        return np.asarray(np.einsum("as,s->a", similarities, self.weights), float) + self.intercept
+        return np.asarray(np.einsum("as,s->a", similarities, self.weights).astype(float) + self.intercept)
 
 
 def place(ranks: np.ndarray, projection: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Use every core, with results that do not depend on how many there are."""
+"""Use several cores, with results that do not depend on how many there are."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_BATCH_ROWS = 2048  # a batch's kernel stays in the processor's cache
+_THREADS = min(os.cpu_count() or 1, 8)  # each holds a kernel matrix
+_BATCH_ROWS = 2048
 
 
 def map_on_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(task, items))
 
 

@@ -29,12 +29,13 @@ ORDER BY address, calls DESC, caller
 
 
 def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.DataFrame:
-    """`address, label, source` from all the stored blocks and the user, for some accounts or for all."""
-    query = "SELECT address, label, source FROM labels"
+    """`address, label, source, has_sandwich` from all the stored blocks and the user."""
+    has_sandwich = "address IN (SELECT unnest([attacker, back_sender]) FROM sandwiches)"
+    query = f"SELECT address, label, source, {has_sandwich} AS has_sandwich FROM labels"
     if addresses is not None:
         query += f" WHERE to_bytes(address) IN ({select_addresses(addresses)})"
-    with store.read() as reading, connect(reading, ["labels", "to_bytes"]) as database:
-        return database.sql(query).pl()
+    with store.read() as reading, connect(reading, ["labels", "sandwiches", "to_bytes"]) as database:
+        return pl.DataFrame(database.sql(query).to_arrow_table())
 
 
 def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
@@ -46,7 +47,7 @@ def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
         ORDER BY block_number DESC, front_index, pool
     """
     with store.read() as reading, connect(reading, ["sandwiches"]) as database:
-        return database.sql(query, params=[address]).pl()
+        return pl.DataFrame(database.sql(query, params=[address]).to_arrow_table())
 
 
 def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
@@ -57,4 +58,6 @@ def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
     blocks = BlockSet(bounds for stretch in stretches for bounds in stretch.blocks.ranges)
     addresses = select_addresses([stretch.address for stretch in stretches])
     with store.read() as reading, connect(reading, ["transactions"], blocks=blocks) as database:
-        return database.sql(_CALLERS.format(addresses=addresses, calls=LATEST_CALLS)).pl()
+        return pl.DataFrame(
+            database.sql(_CALLERS.format(addresses=addresses, calls=LATEST_CALLS)).to_arrow_table()
+        )

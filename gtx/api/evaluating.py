@@ -6,9 +6,8 @@ from statistics import mean
 
 import polars as pl
 
-from gtx.api.labelled import Labelled, TableLike, check_seed, load_labelled
+from gtx.api.labelled import Labelled, TableLike, check_seed, describe_snapshot, load_labelled
 from gtx.cascade.accounts import Accounts
-from gtx.cascade.origin import Origin
 from gtx.cascade.results import Evaluation
 from gtx.cascade.shelf import save_evaluation
 from gtx.etl.errors import InputError
@@ -92,7 +91,7 @@ def _over_time(
 ) -> tuple[pl.DataFrame, list[str]]:
     if earlier.as_of_block >= later.as_of_block:
         raise InputError(f"{earlier.name} does not end before {later.name}. Choose another with --earlier.")
-    Origin.of(earlier, simulated=False).require_fit(later)
+    describe_snapshot(store, earlier).require_fit(describe_snapshot(store, later))
     labelled = load_labelled(store, labels, earlier.name, None)
     trained = labelled.accounts()
     new = _new_accounts(store, labels, labelled, labelled_later, earlier, later)
@@ -138,7 +137,7 @@ def _find_earlier(store: Store, later: Snapshot) -> Snapshot:
         for each in list_snapshots(store)
         if each.as_of_block < later.as_of_block
         and each.definition.digest == later.definition.digest
-        and Origin.of(each, simulated=False).accepts_span(later.span)
+        and describe_snapshot(store, each).accepts_span(later.span)
     ]
     if not fitting:
         half, build = later.span // 2, f"gtx features build {later.definition.as_options()}"

@@ -14,7 +14,7 @@ from gtx.etl.files.labels import read_labels
 from gtx.etl.files.table import FileLike
 from gtx.etl.progress import count, say
 from gtx.etl.store import Store
-from gtx.featurestore.snapshots import find_snapshot
+from gtx.featurestore.snapshots import Snapshot, find_snapshot
 
 TableLike = FileLike | pl.DataFrame
 
@@ -34,7 +34,7 @@ class Labelled:
         """Refuses labels that are too few to learn from."""
         accounts = Accounts.from_table(self.table, self.features, self.are_derived)
         try:
-            accounts.require_enough()
+            accounts.require_trainable()
         except TooFewBotsError as error:
             if not (self.are_derived and self.origin):
                 raise
@@ -56,7 +56,7 @@ def load_labelled(
     given = None if labels is None else read_labels(labels)
     if features is None:
         found = find_snapshot(store, snapshot)
-        rows, blocks, origin = found.read(), found.blocks, Origin.of(found, store.manifest().simulated)
+        rows, blocks, origin = found.read(), found.blocks, describe_snapshot(store, found)
     else:
         rows, labels_in_table = read_own_features(features, snapshot)
         given, blocks, origin = labels_in_table if given is None else given, None, None
@@ -84,6 +84,18 @@ def load_labelled(
         say(f"Left out: {those} no history in these features: {name_some(left_out)}.")
     are_derived = bool((table["source"] != "user").any())
     return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
+
+
+def describe_snapshot(store: Store, snapshot: Snapshot) -> Origin:
+    manifest = store.manifest()
+    return Origin(
+        snapshot.name,
+        snapshot.definition,
+        snapshot.span,
+        snapshot.population,
+        manifest.chain_id,
+        manifest.simulated,
+    )
 
 
 def read_own_features(features: TableLike, snapshot: str | None) -> tuple[pl.DataFrame, pl.DataFrame | None]:

@@ -65,7 +65,7 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
     lacking = [address for address in addresses if address not in stretches]
     can_fetch = source.is_configured and not store.manifest().simulated
     if lacking and can_fetch:
-        _fetch_recent(store, lacking, origin.span, source)
+        _fetch_recent(store, lacking, origin, source)
         stretches |= stored(lacking)
     if unknown := [address for address in lacking if address not in stretches]:
         remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
@@ -76,11 +76,14 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
     return stretches
 
 
-def _fetch_recent(store: Store, addresses: list[str], span: int, source: Source) -> None:
+def _fetch_recent(store: Store, addresses: list[str], origin: Origin, source: Source) -> None:
     """Look back ever further, since a busy bot's whole history would eat a day's quota."""
     from gtx.api.fetching import FetchPlan, fetch
 
-    ask = partial(fetch, rpc=source.rpc, etherscan_url=source.etherscan_url, rate=source.rate, store=store)
+    chain, span = store.manifest().chain_id or origin.chain_id, origin.span
+    ask = partial(
+        fetch, chain=chain, rpc=source.rpc, etherscan_url=source.etherscan_url, rate=source.rate, store=store
+    )
     lookback = 2 * span
     while addresses:
         plan = cast(FetchPlan, ask(addresses=addresses, blocks=f"-{lookback}:", dry_run=True))

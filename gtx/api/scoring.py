@@ -9,13 +9,14 @@ from itertools import pairwise
 import msgspec
 import polars as pl
 
-from gtx.api.labelled import TableLike, read_own_features
+from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
 from gtx.api.recent import Recent, Source, recent_features
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.classifier import Classifier
 from gtx.cascade.model import Model, load_model, score_table
 from gtx.cascade.origin import Origin
 from gtx.cascade.shelf import newest_model
+from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.files.addresses import AddressesLike, read_addresses
 from gtx.etl.progress import progress, say
@@ -102,8 +103,11 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
         if not (path := model or newest_model(store.root)):
             raise StoreError(f"{store.root} has no model. Run `gtx cascade train`, or give --model FILE.")
         model = load_model(path)
-    if model.origin and model.origin.simulated:
-        say("This model was trained on a simulated chain. Its scores say nothing of real accounts.")
+    if origin := model.origin:
+        if origin.simulated:
+            say("This model was trained on a simulated chain. Its scores say nothing of real accounts.")
+        elif origin.chain_id and store.manifest().chain_id not in (None, origin.chain_id):
+            say(f"This model was trained on {chain_name(origin.chain_id)}, and is untested on this chain.")
     if precision is None:
         return model
     model.classifier.calibration.require(precision)
@@ -120,7 +124,7 @@ def origin_of(model: Model) -> Origin:
 
 
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
-    origin_of(model).require_fit(snapshot)
+    origin_of(model).require_fit(describe_snapshot(store, snapshot))
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
     parts = []
@@ -147,8 +151,8 @@ def _with_labels(scores: pl.DataFrame, model: Model, stored: pl.DataFrame) -> pl
     rows = scores.join(model.accounts, on="address", how="left", maintain_order="left")
     rows = rows.join(stored, on="address", how="left", maintain_order="left")
     rows = rows.with_columns(pl.col("used_in_training").fill_null(False), known_label=pl.coalesce(in_order))
-    is_proven = pl.col("source").eq_missing("sandwich") & (pl.col("known_label") == 1)
-    return rows.with_columns(is_proven=is_proven).drop("label", "source")
+    is_proven = pl.col("has_sandwich").fill_null(False) & (pl.col("known_label") == 1)
+    return rows.with_columns(is_proven=is_proven).drop("label", "source", "has_sandwich")
 
 
 def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:

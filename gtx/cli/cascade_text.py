@@ -20,7 +20,7 @@ _MOST_ROWS_EXPLAINED = 10
 _VERDICTS = {
     "proven": "is a proven attacker: it has sandwiches on record",
     "labelled": "is labelled an attacker, with no sandwich on record",
-    "suspected": "is suspected by the model, with no sandwich on record",
+    "suspected": "is suspected by the model, and not proven",
     "normal": "looks normal to the model",
     "unknown": "is unknown: it has no history to judge by",
 }

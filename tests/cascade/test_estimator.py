@@ -35,5 +35,7 @@ def test_it_refuses_what_it_cannot_learn():
     accounts = toy_accounts(60, 100, senders_per_bot=20)
     with pytest.raises(ValueError, match="Only binary"):
         gtx.Cascade().fit(accounts.features, np.arange(160) % 3)
+    with pytest.raises(gtx.GtxError, match="504 features"):
+        gtx.Cascade().fit(np.tile(accounts.features, 126), accounts.labels)
     with pytest.raises(gtx.GtxError, match="60 attackers from 3 bots"):
         gtx.Cascade().fit(accounts.features, accounts.labels, groups=accounts.bots)

@@ -28,6 +28,18 @@ def test_proven_attackers_are_told_from_suspects(trained_store):
     assert "hidden" in suspected["exchange"]
 
 
+def test_a_users_label_wins_but_does_not_hide_proof(chain, tmp_path):
+    scores = gtx.query("FROM scores", store=chain)
+    confirmed, cleared = scores.filter(verdict="proven")["address"][:2]
+    accused = scores.filter(verdict="normal")["address"][-1]
+    (labels := tmp_path / "labels.csv").write_text(
+        f"address,label\n{confirmed},1\n{cleared},0\n{accused},1\n"
+    )
+    gtx.label(add=labels, store=chain)
+    found = gtx.score(addresses=[confirmed, cleared, accused], store=chain)
+    assert found.select("known_label", "verdict").rows() == [(1, "proven"), (0, "suspected"), (1, "labelled")]
+
+
 def test_scoring_in_many_tasks_loses_no_account(chain, monkeypatch):
     at_once = gtx.score(store=chain)
     monkeypatch.setattr(scoring, "_ACCOUNTS_PER_TASK", 400)
