@@ -38,20 +38,13 @@ class Runner:
 
 
 @contextmanager
-def open_runner(
-    store: Store, scheduler: str | None = None, *, threads: int = 1, processes: int = 0
-) -> Iterator[Runner]:
-    """A runner on the cluster at `scheduler`, or else on `processes` processes or `threads` threads here."""
+def open_runner(store: Store, scheduler: str | None = None, *, threads: int = 1) -> Iterator[Runner]:
+    """A runner on the cluster at `scheduler`, or else on `threads` threads of this process."""
     if scheduler:
         from gtx.etl.cluster import connect_to_cluster
 
         with connect_to_cluster(store, scheduler) as (executor, workers):
             yield Runner(executor, workers, is_remote=True)
-    elif processes:
-        from gtx.etl.processes import ProcessPool
-
-        with ProcessPool(processes) as processes_pool:
-            yield Runner(processes_pool, processes)
     elif threads == 1:
         yield Runner(None, 1)
     else:

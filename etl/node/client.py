@@ -60,6 +60,9 @@ class Node:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._is_closed = True
         self._transport.close()
 

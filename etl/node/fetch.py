@@ -31,7 +31,7 @@ def fetch_blocks(
     node: Node,
     blocks: BlockSet,
     tip: Tip,
-    cluster: Runner | None = None,
+    runner: Runner | None = None,
     outcome: Outcome | None = None,
 ) -> Outcome:
     """Fetch those of `blocks` that the store lacks, and replace stored ones that were reorganised."""
@@ -46,7 +46,7 @@ def fetch_blocks(
             break
         outcome.failures = {number: outcome.failures[number] for number in hopeless}
         with progress("Fetching", len(due), "blocks") as advance:
-            staged = stage_blocks(store, node, due, advance, cluster)
+            staged = stage_blocks(store, node, due, advance, runner)
             _Committer(store, outcome, max(tip.finalized, manifest.finalized)).drain(staged)
         if outcome.stopped_by or UNLINKED not in outcome.failures.values():
             break

@@ -9,7 +9,7 @@ import time
 
 from gtx.etl.pacing import Pacer
 
-MOST_IN_FLIGHT = 16
+MOST_IN_FLIGHT = 12
 _LONGEST_BATCH = 100
 _REPLY_BYTES = 4 << 20  # with MOST_IN_FLIGHT, this bounds memory
 _SLOW_REPLY_SECONDS = 10.0

@@ -38,10 +38,10 @@ def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = N
         blocks = BlockSet.between(min(stored.last + 1, tip.head) if stored else tip.head)
     wanted = blocks | BlockSet.between(blocks.last)
     say(f"Following {node.host} from block {wanted.first}; its head is {tip.head}. Ctrl-C stops.")
-    is_first, done_at, trouble = True, None, None
+    is_first, done_at, trouble = True, "", ""
     while True:
         # It outlives a failure, since blocks may have been added or withdrawn before that.
-        outcome, had_trouble, trouble = Outcome(), trouble, None
+        outcome, had_trouble, trouble = Outcome(), trouble, ""
         try:
             head = node.call("eth_getBlockByNumber", "latest", False, kind=Header)
             if had_trouble:
@@ -49,7 +49,7 @@ def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = N
             if head.hash != done_at:
                 tip = read_tip(node, tip.chain_id)
                 fetch_blocks(store, node, wanted & BlockSet.between(0, tip.head), tip, outcome=outcome)
-                done_at = None if outcome.missing else head.hash
+                done_at = "" if outcome.missing else head.hash
         except Unreachable as error:
             trouble = str(error)
         if outcome.withdrawn:

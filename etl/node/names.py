@@ -10,8 +10,8 @@ def resolve_names(node: Node, accounts: list[str]) -> list[str]:
     """Addresses in place of any names, each once."""
     if not (names := [account for account in accounts if account.endswith(".eth")]):
         return accounts
-    from ens import ENS
-    from ens.exceptions import InvalidName
+    from ens import ENS  # type: ignore[import-untyped]
+    from ens.exceptions import InvalidName  # type: ignore[import-untyped]
     from eth_abi.exceptions import DecodingError
     from web3 import HTTPProvider
     from web3.exceptions import BadFunctionCallOutput, OffchainLookup, Web3Exception

@@ -1,4 +1,4 @@
-"""Spread a download over processes, or over a cluster: one interpreter parses less than a node can send."""
+"""Spread a download over local processes or a cluster."""
 
 import math
 import time
@@ -14,28 +14,22 @@ from gtx.etl.node.client import Node
 from gtx.etl.node.download import download
 from gtx.etl.node.flow import MOST_IN_FLIGHT
 from gtx.etl.node.outcome import Staged
-from gtx.etl.processes import usable_cores
+from gtx.etl.node.workers import processes_pay_off
 from gtx.etl.progress import Advance
 from gtx.etl.store import Store
-from gtx.etl.tasks import Runner, open_runner
+from gtx.etl.tasks import Runner
 
-_MOST_PROCESSES = 4  # together they stay under 1 GB
-_FEWEST_BLOCKS_FOR_PROCESSES = 200
-_SLOWEST_RATE_FOR_PROCESSES = 200
 _FIRST_TASK_BLOCKS = 256
 _TASK_SECONDS = 3.0
 
 
 def stage_blocks(
-    store: Store, node: Node, blocks: BlockSet, advance: Advance, cluster: Runner | None = None
+    store: Store, node: Node, blocks: BlockSet, advance: Advance, runner: Runner | None = None
 ) -> Generator[Staged, None, None]:
     """Download and stage blocks wherever that is quickest."""
     dealer = _Dealer(blocks)
-    if cluster:
-        yield from dealer.deal(cluster, _task(store, node, cluster), advance)
-    elif len(blocks) >= _FEWEST_BLOCKS_FOR_PROCESSES and node.flow.rate >= _SLOWEST_RATE_FOR_PROCESSES:
-        with open_runner(store, processes=min(usable_cores(), _MOST_PROCESSES)) as runner:
-            yield from dealer.deal(runner, _task(store, node, runner), advance)
+    if runner and (runner.is_remote or processes_pay_off(blocks, node.rate)):
+        yield from dealer.deal(runner, _task(store, node, runner), advance)
     if dealer.count:
         from gtx.etl.node.staging import stage
 
@@ -68,6 +62,8 @@ class _Task:
                 total.failures |= staged.failures
         except SourceError as error:
             total.stopped_by = error
+        if gives_up():
+            node.close()  # so that the requests under way stop
         return blocks, total, gives_up()
 
 
@@ -112,6 +108,7 @@ class _Dealer:
     def _ranges(self, workers: int) -> Iterator[BlockSet]:
         evenly = math.ceil(self.count / workers / 2)
         while self.count and not self._is_over:
-            piece = BlockSet.of(islice(self.left(), min(self._size, evenly)))
+            to_end_together = max(_FIRST_TASK_BLOCKS, self.count // workers)
+            piece = BlockSet.of(islice(self.left(), min(self._size, evenly, to_end_together)))
             self._returned, self.count = self._returned - piece, self.count - len(piece)
             yield piece

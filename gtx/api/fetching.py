@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gtx.etl.node.client import Node
     from gtx.etl.node.finality import Tip
     from gtx.etl.node.follow import Update
+    from gtx.etl.tasks import Runner
 
 
 @dataclass(frozen=True)
@@ -129,31 +130,14 @@ class _Request:
             yield node, read_tip(node, chain_id)
 
     def whole_blocks(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
-        from gtx.etl.node.fetch import fetch_blocks
-        from gtx.etl.node.outcome import missing_blocks_error
-        from gtx.etl.tasks import open_runner
+        from gtx.etl.node.workers import open_workers
 
-        with self.open_node() as (node, tip):
+        workers = nullcontext() if self.dry_run else open_workers(self.store, ranges, self.rate, scheduler)
+        with workers as runner, self.open_node() as (node, tip):
             blocks = parse_blocks(ranges, lambda: tip.finalized)
             if self.dry_run:
                 return _plan_blocks(self.store, node, tip, blocks)
-            say(
-                f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
-                f"The newest final block is {tip.finalized}."
-            )
-            with open_runner(self.store, scheduler) as runner:
-                outcome = fetch_blocks(self.store, node, blocks, tip, runner if scheduler else None)
-        if outcome.missing:
-            raise missing_blocks_error(outcome, node, tip)
-        return FetchedBlocks(
-            blocks=blocks,
-            already_stored=len(blocks - outcome.added),
-            new_blocks=len(outcome.added),
-            new_transactions=outcome.transactions,
-            new_logs=outcome.logs,
-            new_bytes=outcome.size,
-            withdrawn=outcome.withdrawn,
-        )
+            return _fetch_blocks(self.store, node, tip, blocks, runner)
 
     def histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
         from gtx.etl.files.addresses import read_addresses
@@ -204,6 +188,30 @@ class _Request:
             )
         finally:
             client.closed.set()
+
+
+def _fetch_blocks(
+    store: Store, node: Node, tip: Tip, blocks: BlockSet, runner: Runner | None
+) -> FetchedBlocks:
+    from gtx.etl.node.fetch import fetch_blocks
+    from gtx.etl.node.outcome import missing_blocks_error
+
+    say(
+        f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
+        f"The newest final block is {tip.finalized}."
+    )
+    outcome = fetch_blocks(store, node, blocks, tip, runner)
+    if outcome.missing:
+        raise missing_blocks_error(outcome, node, tip)
+    return FetchedBlocks(
+        blocks=blocks,
+        already_stored=len(blocks - outcome.added),
+        new_blocks=len(outcome.added),
+        new_transactions=outcome.transactions,
+        new_logs=outcome.logs,
+        new_bytes=outcome.size,
+        withdrawn=outcome.withdrawn,
+    )
 
 
 def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchPlan:

@@ -11,7 +11,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.manifest import BLOCKS
-from gtx.etl.node import spread
+from gtx.etl.node import workers
 from gtx.etl.node.outcome import MissingBlocks
 from tests.node.proxy import Http, fail, is_call, proxy
 from tests.node.recorded import node_rows, stored_rows
@@ -114,7 +114,7 @@ def test_blocks_past_the_head_are_a_gap(store, chain):
 
 
 def test_a_node_that_lacks_a_long_range_is_soon_given_up(store, node_url, monkeypatch):
-    monkeypatch.setattr(spread, "_FEWEST_BLOCKS_FOR_PROCESSES", 10**9)
+    monkeypatch.setattr(workers, "_FEWEST_BLOCKS", 10**9)
     with proxy(node_url) as node, pytest.raises(MissingBlocks, match="blocks in a row"):
         gtx.fetch(blocks="6000001:7000000", rpc=node.url, store=store)
     assert len(node.blocks_asked_for()) < 3000
