@@ -81,13 +81,9 @@ def _compute(job: Job, alike: list[Snapshot], twins: list[Snapshot]) -> Snapshot
 
 def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
     definition, scope, data = job.definition, job.scope, job.data_digest(job.scope.blocks)
-    identity = (
-        definition.digest,
-        scope.population_digest,
-        scope.blocks.ranges,
-        data if differs_by_data else "",
-    )
-    name = f"{definition.set}_{scope.blocks.first}_to_{scope.as_of_block}_{digest_of(*identity)[:8]}"
+    variant = data if differs_by_data else ""
+    digest = digest_of(definition.digest, scope.population_digest, scope.blocks.ranges, variant)
+    name = f"{definition.set}_{scope.blocks.first}_to_{scope.as_of_block}_{digest[:8]}"
     return Snapshot(
         name=name,
         path=folder_of(job.reading.store) / f"{name}.parquet",

@@ -25,7 +25,8 @@ _TRANSACTIONS_PER_RANGE = 600_000
 _FEWEST_ACCOUNTS_PER_RANGE = 100
 # Each range filters the whole table of histories, or holds a file open while they are written.
 _MOST_RANGES_IN_MEMORY = 32
-_MOST_RANGES_IN_FILES = 100
+_MOST_RANGES_IN_FILES = 96
+_MOST_TRANSACTIONS_IN_MEMORY = 50_000_000  # past this, so few ranges are too large to sort quickly
 # Of memory, for each column of the histories: in their table, and as much again to work in.
 _BYTES_PER_VALUE = 20
 
@@ -102,9 +103,8 @@ def _compute_in_ranges(
     _create(database, reading, plan, ["account_history"])
     threads, memory = resources(database)
     columns = _columns_in_use(database, reading, plan)
-    fits = (
-        plan.transactions * len(columns) * _BYTES_PER_VALUE < memory and wanted <= 4 * _MOST_RANGES_IN_MEMORY
-    )
+    needed = plan.transactions * len(columns) * _BYTES_PER_VALUE
+    fits = needed < memory and plan.transactions <= _MOST_TRANSACTIONS_IN_MEMORY
     ranges = min(ceil(wanted / threads) * threads, _MOST_RANGES_IN_MEMORY if fits else _MOST_RANGES_IN_FILES)
     size = accounts // ranges + 1
     history = f"SELECT {', '.join(columns)} FROM main.account_history"
@@ -113,7 +113,9 @@ def _compute_in_ranges(
         sql = {"feature_accounts": f"FROM main.feature_accounts WHERE {_in_range(number, size)}"}
         tables = [*(name for name in plan.tables if name not in sql), "feature_rows"]
         with database.cursor() as cursor:
-            cursor.execute(f"CREATE SCHEMA range_{number}; USE range_{number}")
+            cursor.execute(
+                f"SET enable_progress_bar = false; CREATE SCHEMA range_{number}; USE range_{number}"
+            )
             own = Plan({**plan.sql, **sql, "account_history": history_of(number)}, tables)
             _create(cursor, reading, own, ["feature_rows"])
 
@@ -122,11 +124,10 @@ def _compute_in_ranges(
         tempfile.TemporaryDirectory(prefix="gtx-") as folder,
         ThreadPoolExecutor(threads) as pool,
     ):
-        history_of = (
-            _keep_in_memory(database, history, size)
-            if fits
-            else _keep_in_files(database, history, size, Path(folder))
-        )
+        if fits:
+            history_of = _keep_in_memory(database, history, size)
+        else:
+            history_of = _keep_in_files(database, history, size, Path(folder))
         advance(ranges)  # reading takes about as long as all that follows
         for _ in Runner(pool, threads).map(compute_range, range(ranges)):
             advance(1)

@@ -133,7 +133,7 @@ def notices(scope: Scope) -> list[str]:
         ranges = gaps.as_option() if len(gaps.ranges) <= 3 else f"{gaps.first}:{gaps.last + 1}"
         said.append(
             f"Gaps: {count(len(gaps), 'block is', 'blocks are')} not covered ({gaps}), so the features say "
-            f"nothing of them. Leave them out with --lookback, or run: {fetch} --blocks {ranges}"
+            f"nothing of them. To fill them: {fetch} --blocks {ranges}"
         )
     return said
 

@@ -18,6 +18,8 @@ _SMALLEST_LIMIT = 500_000_000
 _COUNTED_SHARE = 0.7
 _UNCOUNTED_BYTES = 150_000_000
 _BYTES_PER_THREAD = 250_000_000
+# By default DuckDB holds half a million for each, which over a hundred partitions is gigabytes.
+_ROWS_HELD_PER_PARTITION = 16_384
 
 
 def parse_memory_limit(text: str) -> int:
@@ -52,6 +54,9 @@ def resources(database: Database) -> tuple[int, int]:
 
 def write_parquet(database: Database, query: str, path: Path, *, partition_by: str | None = None) -> int:
     """Write a query's rows, and return their number. With `partition_by`, the path is a folder."""
-    layout = f"PARTITION_BY {partition_by}" if partition_by else "USE_TMP_FILE false"
+    layout = "USE_TMP_FILE false"
+    if partition_by:
+        layout = f"PARTITION_BY {partition_by}, ROW_GROUP_SIZE {_ROWS_HELD_PER_PARTITION}"
+        database.execute(f"SET partitioned_write_flush_threshold = {_ROWS_HELD_PER_PARTITION}")
     options = f"FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, {layout}"
     return int(database.execute(f"COPY ({query}) TO {literal(path)} ({options})").fetchall()[0][0])

@@ -1,16 +1,13 @@
 -- One row per account and transaction that it sent, received or was created by.
-WITH parties AS MATERIALIZED (
-    SELECT sender.account AS sender, recipient.account AS recipient, tx.*
+WITH involved AS (
+    SELECT
+        unnest([sender.account, nullif(recipient.account, sender.account)]) AS account,
+        unnest([true, false]) AS is_sent,
+        tx.*
     FROM stored_activity AS tx
     LEFT JOIN account_addresses AS sender ON sender.address = tx.from_address
     LEFT JOIN account_addresses AS recipient
         ON recipient.address = coalesce(tx.to_address, tx.contract_address)
-),
-
-involved AS (
-    SELECT sender AS account, true AS is_sent, * FROM parties WHERE sender IS NOT NULL
-    UNION ALL
-    SELECT recipient, false, * FROM parties WHERE recipient IS NOT NULL AND recipient IS DISTINCT FROM sender
 )
 
 SELECT
@@ -30,3 +27,4 @@ SELECT
     gas_limit,
     gas_price_wei
 FROM involved
+WHERE account IS NOT NULL
