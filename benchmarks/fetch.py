@@ -27,7 +27,6 @@ CRYO_SETTINGS = [
     {"chunk_size": 100},
     {"chunk_size": 50, "max_concurrent_chunks": 2, "max_concurrent_requests": 16},
     {"chunk_size": 100, "max_concurrent_chunks": 8, "max_concurrent_requests": 400},
-    {"chunk_size": 100, "max_concurrent_chunks": 4, "inner_request_size": 10},
 ]
 UNITS_A_SECOND, UNITS_A_BLOCK, LIMITED_BLOCKS = 1000, 520, range(1, 101)
 

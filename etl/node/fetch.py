@@ -18,7 +18,7 @@ from gtx.etl.store import Store
 from gtx.etl.tasks import Runner
 
 _ROUNDS = 3  # a reorganisation during one round is mended by the next
-_COMMIT_SECONDS = 2.0
+_WORK_PER_COMMIT = 10  # times as long as the last commit took
 
 
 def missing_from(manifest: Manifest, blocks: BlockSet) -> BlockSet:
@@ -37,8 +37,8 @@ def fetch_blocks(
     """Fetch those of `blocks` that the store lacks, and replace stored ones that were reorganised."""
     outcome = outcome or Outcome()
     for _ in range(_ROUNDS):
-        outcome.withdrawn |= settle(store, node, tip)
-        manifest = store.manifest()
+        manifest, withdrawn = settle(store, node, tip)
+        outcome.withdrawn |= withdrawn
         blocks |= outcome.withdrawn & BlockSet.between(0, tip.head)
         outcome.missing = missing_from(manifest, blocks)
         hopeless = BlockSet.of(number for number, reason in outcome.failures.items() if reason != UNLINKED)
@@ -63,15 +63,15 @@ class _Committer:
     waiting: list[Part] = field(default_factory=list)
 
     def drain(self, staged: Generator[Staged, None, None]) -> None:
-        """Commit as parts come, but not for each: a large store's manifest takes time to replace."""
-        committed_at = time.monotonic()
+        """Commit each part as it comes, or several together where the manifest is slow to replace."""
+        due_at = 0.0
         try:
             for each in staged:
                 self.waiting += each.parts
                 self.outcome.failures |= each.failures
-                if time.monotonic() - committed_at >= _COMMIT_SECONDS:
+                if (began := time.monotonic()) >= due_at:
                     self._commit()
-                    committed_at = time.monotonic()
+                    due_at = began + _WORK_PER_COMMIT * (time.monotonic() - began)
                 if self.outcome.stopped_by:
                     break
         except SourceError as error:

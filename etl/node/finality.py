@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import InputError, SourceError
-from gtx.etl.manifest import BLOCKS, blocks_of
+from gtx.etl.manifest import BLOCKS, Manifest, blocks_of
 from gtx.etl.node.client import MissingMethod, Node
 from gtx.etl.node.replies import Header, Quantity
 from gtx.etl.store import Reading, Store
@@ -51,17 +51,17 @@ def _finalized(node: Node) -> int | None:
     return None
 
 
-def settle(store: Store, node: Node, tip: Tip) -> BlockSet:
-    """Check the stored unfinalized blocks against the node. Withdraw and return those that it has replaced.
+def settle(store: Store, node: Node, tip: Tip) -> tuple[Manifest, BlockSet]:
+    """Check the stored unfinalized blocks against the node. Withdraw those that it has replaced.
 
-    Only what has passed this check becomes final.
+    Only what has passed this check becomes final. Returns the manifest after that, and the withdrawn blocks.
     """
     with store.read() as reading:
         seen = reading.manifest
         is_own = seen.chain_id == tip.chain_id and not seen.simulated
         stale = _reorganised(reading, node, tip) if is_own else BlockSet()
     if is_own and not stale and seen.finalized >= tip.finalized:
-        return stale
+        return seen, stale
     with store.edit() as edit:
         edit.claim_chain(tip.chain_id)
         unfinalized = BlockSet.between(edit.manifest.finalized + 1)
@@ -69,7 +69,7 @@ def settle(store: Store, node: Node, tip: Tip) -> BlockSet:
         unchecked = blocks_of(newer) & unfinalized  # another fetch stored them meanwhile
         edit.drop_blocks(stale)
         edit.finalize(min(tip.finalized, unchecked.first - 1) if unchecked else tip.finalized)
-    return stale
+    return edit.manifest, stale
 
 
 def _reorganised(reading: Reading, node: Node, tip: Tip) -> BlockSet:
