@@ -13,6 +13,7 @@ import msgspec
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.disk import replacing, unique_suffix
+from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore import engine, scans
 from gtx.featurestore.definitions import FeatureDefinition, digest_of
@@ -56,6 +57,23 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
     snapshot = snapshot or _compute(job, alike, twins)
     make_newest(snapshot)
     return snapshot, all(snapshot.name != twin.name for twin in twins)
+
+
+def idle_notice(snapshot: Snapshot) -> str | None:
+    """A warning where accounts have no transaction in the blocks, as after a mistaken `--as-of`."""
+    idle = 0
+    if snapshot.population != "senders":
+        with workspace() as database:
+            query = f"SELECT count(*) FROM ({scans.scan_files([snapshot.path])}) WHERE tx_count = 0"
+            idle = database.execute(query).fetchall()[0][0]
+    if idle == snapshot.accounts:
+        return (
+            f"No account has a transaction in blocks {snapshot.blocks}. Check --as-of and --lookback: "
+            "a bare number is a block, and a date is written 2023-07-13."
+        )
+    if idle:
+        return f"{count(idle, 'account has', 'accounts have')} no transaction in these blocks, so only zeros."
+    return None
 
 
 def _compute(job: Job, alike: list[Snapshot], twins: list[Snapshot]) -> Snapshot:
@@ -151,6 +169,8 @@ def _delete_abandoned(folder: Path) -> None:
 def _scratch_file(beside: Path) -> Iterator[Path]:
     beside.parent.mkdir(parents=True, exist_ok=True)
     path = beside.with_name(f".{unique_suffix()}.tmp")
+    path.touch()  # so that a folder that cannot be written is reported before the work, with its remedy
+    path.unlink()
     try:
         yield path
     finally:

@@ -12,7 +12,7 @@ from gtx.etl.ranges import parse_block_number
 from gtx.etl.store import Reading
 from gtx.etl.tables import COLUMNS
 from gtx.featurestore.connection import open_database
-from gtx.featurestore.quantities import parse_seconds
+from gtx.featurestore.quantities import LengthLike, parse_seconds
 from gtx.featurestore.scans import scan_parts
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def parse_moment(given: MomentLike) -> Moment:
     return parse_time(text)
 
 
-def parse_lookback(text: str) -> Lookback:
+def parse_lookback(text: LengthLike) -> Lookback:
     if blocks := re.fullmatch(r"0*([1-9][\d_,]{0,14})\s*b(locks?)?", str(text).strip().lower()):
         return Lookback(int(re.sub(r"\D", "", blocks[1])), in_blocks=True)
     try:

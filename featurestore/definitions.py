@@ -7,7 +7,7 @@ import shlex
 from msgspec import Struct
 
 from gtx.etl.errors import InputError
-from gtx.featurestore.quantities import parse_seconds, spell_seconds
+from gtx.featurestore.quantities import LengthLike, parse_seconds, spell_seconds
 from gtx.sql import catalog
 
 # The version of each set's meaning. A change to a column's values needs a new version, with the old SQL kept
@@ -63,7 +63,7 @@ class FeatureDefinition(Struct, frozen=True):
 
 
 def define(
-    set: str = DEFAULT_SET, window: str = DEFAULT_WINDOW, own: tuple[OwnFeatures, ...] = ()
+    set: str = DEFAULT_SET, window: LengthLike = DEFAULT_WINDOW, own: tuple[OwnFeatures, ...] = ()
 ) -> FeatureDefinition:
     name = set.strip().lower()
     if name not in VERSIONS:

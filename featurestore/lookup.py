@@ -50,8 +50,8 @@ def _one_address(text: str) -> str:
 
 
 def _absent(snapshot: Snapshot, address: str) -> InputError:
-    why = "sent nothing in its blocks" if snapshot.population == "senders" else "is not one of its accounts"
-    return InputError(
-        f"The snapshot {snapshot.name} has no row for {address}, which {why}. "
-        f"Build one that has: gtx features build --addresses {address}"
-    )
+    if snapshot.population == "senders":
+        why = f"sent nothing in its blocks. For what it received: gtx features build --addresses {address}"
+    else:
+        why = f"is not one of its accounts. Run `gtx fetch --addresses {address}`, then `gtx features build`."
+    return InputError(f"The snapshot {snapshot.name} has no row for {address}, which {why}")

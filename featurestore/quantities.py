@@ -1,8 +1,11 @@
 """Lengths of time and amounts of memory, as people type them."""
 
 import re
+from datetime import timedelta
 
 from gtx.etl.errors import InputError
+
+LengthLike = str | timedelta
 
 LONGEST_SECONDS = 100 * 365 * 86_400
 
@@ -11,8 +14,12 @@ _UNIT = r"(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?
 _TERM = re.compile(rf"(\d{{1,12}}(?:\.\d+)?)\s*{_UNIT}\s*")
 
 
-def parse_seconds(text: str, option: str) -> int:
+def parse_seconds(text: LengthLike, option: str) -> int:
     """Such as `10m`, `1.5 hours` or `1h30m`."""
+    if isinstance(text, timedelta):
+        text = f"{text.total_seconds()}s"
+    if re.search(r"\d\s*M(?![A-Za-z])", str(text)):
+        raise InputError(f"In {option} {str(text)[:40]!r}, M could be minutes or months. Write 10m, or 30d.")
     typed = str(text).strip().lower()
     seconds = round(sum(float(amount) * _SECONDS[unit[0]] for amount, unit in _TERM.findall(typed)))
     if _TERM.sub("", typed) or not 0 < seconds <= LONGEST_SECONDS:

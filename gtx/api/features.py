@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gtx.etl.files.table import FileLike
     from gtx.featurestore.clock import MomentLike
     from gtx.featurestore.lookup import FeatureLookup
+    from gtx.featurestore.quantities import LengthLike
     from gtx.featurestore.selection import Correlations
 
 
@@ -42,8 +43,8 @@ def build_features(
     *,
     set: str = DEFAULT_SET,
     as_of: MomentLike | None = None,
-    lookback: str | None = None,
-    window: str = DEFAULT_WINDOW,
+    lookback: LengthLike | None = None,
+    window: LengthLike = DEFAULT_WINDOW,
     addresses: AddressesLike | None = None,
     sql: FileLike | Iterable[FileLike] = (),
     memory_limit: str | None = None,
@@ -52,7 +53,7 @@ def build_features(
 ) -> BuiltFeatures:
     """Write a snapshot of features, or find that the store has it. Either way it becomes the newest."""
     from gtx.featurestore import clock, scope
-    from gtx.featurestore.build import Job, build_snapshot
+    from gtx.featurestore.build import Job, build_snapshot, idle_notice
     from gtx.featurestore.workspace import parse_memory_limit
 
     moment = None if as_of is None else clock.parse_moment(as_of)
@@ -64,6 +65,8 @@ def build_features(
         for notice in scope.notices(chosen):
             say(notice)
         snapshot, is_new = build_snapshot(Job(reading, definition, chosen, limit, scheduler))
+    if idle := idle_notice(snapshot):
+        say(idle)
     return BuiltFeatures(snapshot, is_new, chosen.gaps, chosen.cut_off)
 
 
@@ -113,8 +116,8 @@ def export_features(
     *,
     snapshot: str | None = None,
     set: str | None = None,
-    lookback: str | None = None,
-    window: str | None = None,
+    lookback: LengthLike | None = None,
+    window: LengthLike | None = None,
     sql: FileLike | Iterable[FileLike] = (),
     store: StoreLike = None,
 ) -> pl.DataFrame:
@@ -172,7 +175,9 @@ def remove_features(*snapshots: str, store: StoreLike = None) -> list[str]:
     return remove_snapshots(store, list(snapshots))
 
 
-def _define(reading: Reading, set: str, window: str, sql: FileLike | Iterable[FileLike]) -> FeatureDefinition:
+def _define(
+    reading: Reading, set: str, window: LengthLike, sql: FileLike | Iterable[FileLike]
+) -> FeatureDefinition:
     if not (files := [sql] if isinstance(sql, str | os.PathLike) else list(sql)):
         return define(set, window)
     from gtx.featurestore.own_features import load_own_features

@@ -4,7 +4,7 @@ import pytest
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.etl.errors import StoreError
+from gtx.etl.errors import InputError, StoreError
 from gtx.featurestore.compute import Stretch, compute_features, compute_stretches, recent_stretches
 from gtx.featurestore.definitions import define
 from tests.features.chains import ALICE, BOB, CAROL, DAVE, ERIN, add_blocks, add_history, at
@@ -24,11 +24,17 @@ def test_whole_blocks_give_their_senders_even_beside_histories(store, small_chai
     assert (listed.blocks, counts(listed.read())) == (BlockSet.between(0, 100), [(ALICE, 4), (DAVE, 1)])
 
 
-def test_histories_give_their_owners_and_no_counterparty(store, small_chain):
+def test_histories_give_their_owners_and_no_counterparty(store, small_chain, capsys):
     add_history(store, small_chain, [ALICE, ERIN], 0, 100)
     rows = gtx.build_features(store=store).snapshot.read()
     assert counts(rows) == [(ALICE, 4), (ERIN, 0)]
     assert set(rows.drop("address").row(1)) == {0}
+    assert "1 account has no transaction" in capsys.readouterr().err
+    with pytest.raises(InputError, match=f"gtx fetch --addresses {BOB}"):
+        gtx.show_features(BOB, store=store)
+
+    gtx.build_features(as_of=5, store=store)
+    assert "No account has a transaction in blocks 0–5" in capsys.readouterr().err
 
 
 def test_histories_are_seen_over_the_blocks_that_all_cover(store, small_chain, capsys):

@@ -1,6 +1,6 @@
 """As-of points, lookbacks, immutability and increments."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from hypothesis import assume, given, settings
@@ -125,6 +125,7 @@ def test_a_store_with_nothing_finalized_has_no_snapshot(store):
         (datetime(2024, 1, 1, 0, 12), "10m", 11, 60),
         ("60", "601 seconds", 10, 60),
         (None, "1m", 96, 100),
+        (None, timedelta(minutes=2), 91, 100),
         (60, "41 blocks", 20, 60),
     ],
 )
@@ -152,6 +153,7 @@ def test_gaps_are_reported_and_not_counted_as_seen(store, small_chain, capsys):
         ({"as_of": "2024-02-01"}, "lies after block 100"),
         ({"as_of": "03/04/2024"}, "ambiguous"),
         ({"as_of": "-5"}, "not a block number"),
+        ({"lookback": "1M"}, "minutes or months"),
         ({"lookback": "7"}, "7200blocks"),
         ({"window": "0m"}, "--window '0m' is not a length of time"),
         ({"window": "10 months"}, "--window"),
