@@ -6,8 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-import gtx
-from benchmarks.harness import CACHE, SHARED, Timing, serve, timed
+from benchmarks.harness import CACHE, GTX, SHARED, Timing, serve, timed
 from gtx.etl.store import Store
 from gtx.simulation import Scenario, simulate
 
@@ -20,7 +19,8 @@ _MILLION_BLOCKS = 18_400
 def real_accounts() -> Path:
     store = CACHE / "cascade" / "real"
     with serve("replay_etherscan.py", "accounts/txlist.csv.gz") as url:
-        gtx.fetch(addresses=REAL_LABELS, etherscan_url=url, rate=1000, store=store)
+        options = ("--addresses", REAL_LABELS, "--etherscan-url", url, "--rate", 1000)
+        timed(GTX, "--store", store, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
     return store
 
 

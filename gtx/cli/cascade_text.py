@@ -62,22 +62,23 @@ def describe_training(trained: Trained) -> str:
 
 
 def describe_evaluation(evaluation: Evaluation) -> str:
-    summary = evaluation.summary().to_dicts()
-    macro = [
-        (row["model"], *(_with_spread(row, key) for key in _MACRO), round(row["seconds"], 2))
-        for row in summary
-    ]
-    of_attackers = [(row["model"], *(_with_spread(row, key) for key in _OF_ATTACKERS)) for row in summary]
     linked, unlinked = (evaluation.repeats.filter(model=model) for model in (CASCADE, WITHOUT_EDGES))
+    is_repeated = linked.height > 1
+
+    def figures(row: dict[str, float], keys: tuple[str, ...]) -> list[str]:
+        return [f"{row[key]:.3f}" + f" ± {row[f'{key}_sd']:.3f}" * is_repeated for key in keys]
+
+    summary = evaluation.summary().to_dicts()
+    macro = [(row["model"], *figures(row, _MACRO), round(row["seconds"], 2)) for row in summary]
+    of_attackers = [(row["model"], round(row["attackers"]), *figures(row, _OF_ATTACKERS)) for row in summary]
     return "\n".join(
         [
             *evaluation.notes,
             *_caveats(evaluation.labels_are_derived, evaluation.simulated),
-            f"Mean ± standard deviation over {count(linked.height, 'repeat')}, "
-            f"with about {count(round(summary[0]['attackers']), 'attacker')} tested in each.",
+            f"Mean ± standard deviation over {linked.height} repeats." if is_repeated else "One repeat only.",
             "",
             render(("both classes", *_MACRO, "seconds"), macro),
-            render(("attackers", "precision", "recall", "average precision"), of_attackers),
+            render(("attackers", "tested", "precision", "recall", "average precision"), of_attackers),
             _describe_edges(linked["f1"] - unlinked["f1"]),
         ]
     )
@@ -126,7 +127,8 @@ def _describe_edges(gains: pl.Series) -> str:
     said = f"The edges change macro F1 by {values.mean():+.3f}"
     if len(values) < 2:
         return f"{said}."
-    margin = 2 * values.std(ddof=1) / len(values) ** 0.5
+    # Repeats share most of their training accounts, so the error is widened (Nadeau and Bengio, 2003).
+    margin = 2 * values.std(ddof=1) * (1 / len(values) + 1 / 4) ** 0.5
     return f"{said} ± {margin:.3f}{'' if abs(values.mean()) > margin else ': nothing beyond chance'}."
 
 
@@ -143,7 +145,3 @@ def _top_rows(frame: pl.DataFrame) -> str:
 
 def _with_interval(share: float, interval: tuple[float, float]) -> str:
     return f"{share:.3f} ({abs(interval[0]):.2f}–{interval[1]:.2f})"
-
-
-def _with_spread(row: dict[str, float], key: str) -> str:
-    return f"{row[key]:.3f} ± {row[f'{key}_sd']:.3f}"
