@@ -9,7 +9,7 @@ import time
 
 from gtx.etl.pacing import Pacer
 
-MOST_IN_FLIGHT = 12
+MOST_IN_FLIGHT = 16
 _LONGEST_BATCH = 100
 _REPLY_BYTES = 4 << 20  # with MOST_IN_FLIGHT, this bounds memory
 _SLOW_REPLY_SECONDS = 10.0
@@ -38,6 +38,9 @@ class Flow:
     @property
     def rate(self) -> float:
         return self._pacer.rate
+
+    def start_boldly(self) -> None:
+        self._batch, self._in_flight = 4, float(self.most_in_flight)
 
     def batch_size(self, method: str) -> int:
         by_size = _REPLY_BYTES / self._bytes_per_call.get(method, 1)

@@ -19,7 +19,7 @@ from gtx.etl.progress import Advance
 from gtx.etl.store import Store
 from gtx.etl.tasks import Runner
 
-_FIRST_TASK_BLOCKS = 256
+_FIRST_TASK_BLOCKS = 512
 _TASK_SECONDS = 3.0
 
 
@@ -78,6 +78,8 @@ def _task(store: Store, node: Node, runner: Runner) -> _Task:
 def _node_of(task: _Task) -> Node:
     """A worker keeps its connections, and what it has learnt of the node, from one task to the next."""
     node = Node(task.url, task.rate, task.most_in_flight)
+    if task.gives_up_if_throttled:
+        node.flow.start_boldly()
     node.flow.pace(1)  # the process that deals the tasks has just had an answer
     node.flow.answered_at = time.monotonic()
     return node
@@ -95,7 +97,7 @@ class _Dealer:
 
     def deal(self, runner: Runner, task: _Task, advance: Advance) -> Iterator[Staged]:
         while self.count and not self._is_over:
-            for dealt, staged, gave_up in runner.map(task, self._ranges(runner.workers)):
+            for dealt, staged, gave_up in runner.map(task, self._ranges(runner)):
                 advance(len(tried := staged.tried))
                 undone = dealt - tried
                 self._returned, self.count = self._returned | undone, self.count + len(undone)
@@ -105,8 +107,10 @@ class _Dealer:
                 if staged.stopped_by:
                     raise staged.stopped_by
 
-    def _ranges(self, workers: int) -> Iterator[BlockSet]:
-        evenly = math.ceil(self.count / workers / 2)
+    def _ranges(self, runner: Runner) -> Iterator[BlockSet]:
+        # Requests run dry between tasks, so local workers, which are equally fast, get as few as can be.
+        workers = runner.workers
+        evenly = math.ceil(self.count / workers / (2 if runner.is_remote else 1))
         while self.count and not self._is_over:
             to_end_together = max(_FIRST_TASK_BLOCKS, self.count // workers)
             piece = BlockSet.of(islice(self.left(), min(self._size, evenly, to_end_together)))

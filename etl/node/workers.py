@@ -10,7 +10,7 @@ from gtx.etl.ranges import BlocksLike, parse_blocks
 from gtx.etl.store import Store
 from gtx.etl.tasks import Runner, open_runner
 
-_MOST_PROCESSES = 4  # together they stay under 1 GB
+_MOST_PROCESSES = 3  # together they stay under 1 GB
 _FEWEST_BLOCKS, _SLOWEST_RATE = 200, 200
 _PRELOAD = ["gtx.etl.node.spread", "gtx.etl.node.staging", "pyarrow.parquet", "xxhash"]
 
