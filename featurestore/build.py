@@ -34,12 +34,17 @@ class Job:
     scheduler: str | None = None
 
     def data_digest(self, blocks: BlockSet) -> str:
-        """Changes whenever the rows of finalized blocks may have: a source has replaced another's."""
+        """Changes whenever the rows of finalized blocks may have: a source replaced or completed them."""
         manifest = self.reading.manifest
         # A user's SQL also sees other accounts' histories, and logs.
         parts = manifest.parts if self.definition.own else []
         visible = sorted(part.name for part in parts if part.overlaps(blocks))
-        return digest_of(manifest.blocks_dropped_at, (manifest.covered() & blocks).ranges, visible)
+        whole, history_rows = manifest.covered() & blocks, 0
+        if manifest.parts_with("histories", blocks - whole):
+            with workspace() as database:
+                query = f"SELECT count(*) FROM ({scans.stored_transactions(self.reading, blocks - whole)})"
+                history_rows = database.execute(query).fetchall()[0][0]
+        return digest_of(manifest.blocks_dropped_at, whole.ranges, history_rows, visible)
 
 
 def build_snapshot(job: Job) -> tuple[Snapshot, bool]:

@@ -103,6 +103,13 @@ def test_replaced_blocks_make_a_new_snapshot_only_where_rows_differ(small_store,
     assert (first.read()["failure_rate"].max(), second.read()["failure_rate"].max()) == (1 / 3, 0)
 
 
+def test_a_history_that_a_later_fetch_completes_makes_a_new_snapshot(store, small_chain):
+    add_history(store, small_chain[1:], [ALICE], 0, 100)
+    assert counts(gtx.build_features(set="paper", store=store)) == {ALICE: 3}
+    add_history(store, small_chain, [ALICE], 0, 100)
+    assert counts(gtx.build_features(set="paper", store=store)) == {ALICE: 4}
+
+
 def test_unfinalized_blocks_are_only_in_the_live_view(small_store):
     add_blocks(small_store, [at(101, DAVE, BOB)], 101, 101, finalized=False)
     assert DAVE not in counts(gtx.build_features(store=small_store))
