@@ -38,7 +38,7 @@ def feature_effects(model: Model, account: pl.DataFrame) -> pl.DataFrame:
 
 
 def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
-    """`address, label, probability, distance, attention` of the training accounts linked to this one.
+    """`address, label, first_stage_probability, distance, attention` of the training accounts linked to it.
 
     A distance of 1 is usual between training accounts. Attention is null where the network is not in use.
     """
@@ -48,7 +48,7 @@ def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
     neighbours = model.nodes[seen.edges.sources].select(
         "address",
         "label",
-        "probability",
+        first_stage_probability="probability",
         distance=seen.edges.gaps[:, 0] * classifier.graph.radius / MEAN_SQUARED_DISTANCE**0.5,
         attention=pl.lit(attention, pl.Float64),
     )

@@ -1,8 +1,10 @@
 """The connection to a dask.distributed cluster whose workers share the store's folder."""
 
+import multiprocessing
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from gtx.etl.errors import InputError, SourceError, name_some
@@ -19,10 +21,14 @@ def connect_to_cluster(store: Store, scheduler: str) -> Iterator[tuple[Executor,
     except ImportError:
         raise InputError('--scheduler needs Dask. In the gtx checkout: pip install ".[cluster]"') from None
     try:
-        client = Client(scheduler, timeout=_WAIT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+        # Dask's own timeout does not cover a port that accepts the connection and then stays silent.
+        with ThreadPool(1) as patience:
+            options = {"timeout": _WAIT_SECONDS, "set_as_default": False}
+            client = patience.apply_async(Client, (scheduler,), options).get(_WAIT_SECONDS + 2)
+    except (OSError, ValueError, multiprocessing.TimeoutError):
         raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` prints."
+            "No Dask scheduler answers at the address in --scheduler. Give the one that `dask scheduler` "
+            "prints, such as tcp://HOST:8786."
         ) from None
     with client:
         try:
@@ -41,4 +47,8 @@ def connect_to_cluster(store: Store, scheduler: str) -> Iterator[tuple[Executor,
             raise SourceError(
                 "Several workers died on one task, most likely out of memory. Give them more, and rerun: "
                 "finished work is kept."
+            ) from None
+        except CancelledError:
+            raise SourceError(
+                "The Dask scheduler went away. Start it, and rerun: finished work is kept."
             ) from None

@@ -14,6 +14,8 @@ from gtx.etl.manifest import COVERAGE, HISTORIES
 from gtx.etl.store import Reading
 from gtx.etl.tables import schema
 
+IMPORTED = "import"
+
 
 class Covered(NamedTuple):
     """Every transaction of `address` in `blocks` is stored.
@@ -33,11 +35,13 @@ class Coverage:
     whole: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
 
 
-def address_coverage(reading: Reading) -> dict[str, Coverage]:
+def address_coverage(reading: Reading, *, with_imported: bool = True) -> dict[str, Coverage]:
     """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
     stored: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
     whole: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
     for part in reading.manifest.parts_with("coverage"):
+        if part.tag == IMPORTED and not with_imported:
+            continue
         columns = reading.store.load(part, "coverage").to_pydict().values()
         for address, first, last, is_whole in zip(*columns, strict=True):
             stored[address].append((first, last))
@@ -49,7 +53,7 @@ def address_coverage(reading: Reading) -> dict[str, Coverage]:
     }
 
 
-def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered]) -> int:
+def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = "") -> int:
     """Store transactions together with what they cover, and return how many of them were new."""
     records = [
         {"address": bytes.fromhex(address[2:]), "first_block": first, "last_block": last, "whole": whole}
@@ -58,7 +62,7 @@ def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered])
     ]
     if records:
         coverage = pa.Table.from_pylist(records, schema("coverage"))
-        edit.add(edit.store.stage(COVERAGE, "", BlockSet(), {"coverage": coverage}))
+        edit.add(edit.store.stage(COVERAGE, tag, BlockSet(), {"coverage": coverage}))
     if not rows or not (new := _not_yet_stored(edit, rows.select(schema("histories").names))):
         return 0
     new = new.sort_by([("block_number", "ascending"), ("transaction_index", "ascending")])

@@ -86,7 +86,8 @@ def plan_histories(
         say(f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks.")
     wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
     with store.read() as reading:
-        coverage = address_coverage(reading)
+        # A saved file cannot prove that it lacks no rows, so a fetch asks for its blocks again.
+        coverage = address_coverage(reading, with_imported=False)
     missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
     lacking = {address: left for address, left in missing.items() if left}
     return HistoryPlan(
@@ -103,7 +104,8 @@ def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
             edit.finalize(plan.end)  # unless that would vouch for blocks stored before they were final
         edit.manifest.unfinished_fetches[plan.key] = plan.end
         add_histories(edit, None, plan.first_records)
-    say(f"Fetching {count(len(plan.missing), 'history', 'histories')} over blocks {plan.wanted}.")
+    if plan.missing:
+        say(f"Fetching {count(len(plan.missing), 'history', 'histories')} over blocks {plan.wanted}.")
     yield
     with store.edit() as edit:
         edit.manifest.unfinished_fetches.pop(plan.key, None)

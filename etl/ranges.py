@@ -1,7 +1,7 @@
 """cryo's syntax for block ranges."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from gtx.etl.errors import InputError
 
 MOST_SCATTERED_BLOCKS = 1_000_000
 
-BlocksLike = str | int | range | BlockSet
+BlocksLike = str | int | Iterable[int]
 
 _NUMBER = re.compile(r"(\d[\d_]{0,24}(?:\.\d{1,18})?)([kmb]?)")
 # Such as 17,686,110. A list of small blocks has the same shape, but ascends.
@@ -27,6 +27,8 @@ def parse_blocks(blocks: BlocksLike, head: Callable[[], int]) -> BlockSet:
         return blocks
     if isinstance(blocks, range):
         blocks = f"{blocks.start}:{blocks.stop}:{blocks.step}"
+    elif isinstance(blocks, Iterable) and not isinstance(blocks, str):
+        blocks = " ".join(map(str, blocks))
     text, head = str(blocks).strip(), cache(head)
     items = [text] if text.endswith(".parquet") and Path(text).exists() else re.findall(r"[^,\s]+", text)
     if not items:

@@ -51,6 +51,13 @@ class Store:
         try:
             text = self.manifest_path.read_bytes()
         except FileNotFoundError:
+            # Only a first write that was killed leaves version 1 on offer with no manifest.
+            is_lost = any(lease.name != "1" for lease in self.root.glob("leases/[0-9]*"))
+            if is_lost and not self.manifest_path.exists():
+                raise StoreError(
+                    f"{self.manifest_path} is missing, and nothing else tells which files are current. "
+                    "Restore it from a backup, or fetch into another folder with --store."
+                ) from None
             return Manifest()
         except NotADirectoryError:
             raise StoreError(f"{self.root} is not a folder. Give --store a folder.") from None

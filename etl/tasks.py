@@ -33,7 +33,7 @@ class Runner:
             if not running:
                 return
             done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in sorted(done, key=lambda future: future.exception() is not None):
+            for future in sorted(done, key=lambda future: future.cancelled() or bool(future.exception())):
                 yield future.result()
 
 

@@ -11,7 +11,7 @@ import xxhash
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.edit import Edit
-from gtx.etl.histories import Covered, add_histories, address_coverage
+from gtx.etl.histories import IMPORTED, Covered, add_histories, address_coverage
 from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
 from gtx.etl.progress import progress
 from gtx.etl.store import Reading, Store
@@ -66,13 +66,16 @@ def mend(edit: Edit, damage: list[Damage]) -> None:
 
 def _uncover(edit: Edit, lost: BlockSet) -> None:
     """Nothing tells whose rows a lost file held, so every history that reaches into it is cut off."""
-    records = []
-    for address, coverage in address_coverage(Reading(edit.store, edit.manifest, None)).items():
-        records.append(Covered(address, coverage.stored - lost, whole=False))
-        if coverage.whole and not coverage.whole & lost:
-            records.append(Covered(address, coverage.whole, whole=True))
+    reading = Reading(edit.store, edit.manifest, None)
+    by_tag = {"": address_coverage(reading, with_imported=False), IMPORTED: address_coverage(reading)}
     edit.remove(edit.manifest.parts_with(COVERAGE))
-    add_histories(edit, None, records)
+    for tag, covered in by_tag.items():
+        records = []
+        for address, coverage in covered.items():
+            records.append(Covered(address, coverage.stored - lost, whole=False))
+            if coverage.whole and not coverage.whole & lost:
+                records.append(Covered(address, coverage.whole, whole=True))
+        add_histories(edit, None, records, tag)
 
 
 def _between_parts(manifest: Manifest) -> Iterator[Damage]:

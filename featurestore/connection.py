@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -52,13 +53,22 @@ PUBLIC_VIEWS = (
     "scores",
 )
 
+_open_databases: weakref.WeakSet[duckdb.DuckDBPyConnection] = weakref.WeakSet()
+
 
 def open_database() -> duckdb.DuckDBPyConnection:
     """An empty in-memory database that neither downloads extensions nor spills into the working folder."""
     spill = f"{os.environ.get('TMPDIR', '/tmp')}/gtx-spill-{os.urandom(6).hex()}"
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    _open_databases.add(connection)
     return connection
+
+
+def interrupt_queries() -> None:
+    for connection in list(_open_databases):
+        with suppress(duckdb.ConnectionException):  # it is closed
+            connection.interrupt()
 
 
 def connect(

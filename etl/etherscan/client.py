@@ -74,10 +74,13 @@ class Client:
             retry=retry_if_exception_type(_Passing),
             wait=wait_exponential(multiplier=0.25, max=15),
             stop=lambda state: stop_after_attempt(self._attempts)(state),
-            sleep=self.closed.wait,
+            sleep=self._sleep,
             reraise=True,
         )
         return retrying(self._call_once, query)
+
+    def _sleep(self, seconds: float) -> None:
+        self.closed.wait(seconds)
 
     def _call_once(self, query: dict[str, Any]) -> Any:
         if not self.closed.is_set():

@@ -7,7 +7,7 @@ from gtx.etl.etherscan.txlist import to_transactions
 from gtx.etl.files.block_import import finalize_imported
 from gtx.etl.files.spool import Spool
 from gtx.etl.files.table import as_hex
-from gtx.etl.histories import Covered, add_histories, address_coverage
+from gtx.etl.histories import IMPORTED, Covered, add_histories, address_coverage
 from gtx.etl.store import Store
 
 
@@ -36,5 +36,5 @@ def import_histories(
         with store.edit() as edit:
             edit.claim_chain(chain_id)
             finalize_imported(edit, max((each.blocks.last for each in covered if each.blocks), default=-1))
-            add_histories(edit, None, unrecorded)
+            add_histories(edit, None, unrecorded, IMPORTED)
     return new

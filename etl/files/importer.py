@@ -116,8 +116,8 @@ def _history_problems(store: Store, covered: list[Covered], listed: list[str]) -
     seen = {each.address for each in covered}
     if cut := [each.address for each in covered if not each.whole and each.address not in fetched]:
         yield (
-            f"The saved rows of {name_some(cut)} stop at a row cap, so more probably exist, and no "
-            "features are computed from them. Add the other pages, or run "
+            f"The saved rows of {name_some(cut)} stop at a row cap or skip nonces, so more probably exist, "
+            "and no features are computed from them. Add the other pages, or run "
             f"`gtx fetch --addresses {addresses_option(cut)}`."
         )
     if absent := [address for address in listed if address not in seen and address not in fetched]:

@@ -14,7 +14,10 @@ from gtx.etl.histories import Covered
 
 # Every cap is a multiple of this: 1,000 on Etherscan's free plan, 5,000 on Routescan, 10,000 elsewhere.
 CAP_ROWS = 1000
+# People also ask for smaller pages. Only a page of one account's rows can show that it is one.
+PAGE_ROWS = 100
 _PARTIES = ["sender", "to", "contract_address"]
+_SKIPS_NONCES = (pl.col("nonce").drop_nulls().unique().sort().diff() > 1).any()
 
 
 @dataclass
@@ -88,9 +91,10 @@ class SavedPages:
 
 
 def _cut_histories(rows: pl.DataFrame) -> dict[bytes, BlockSet]:
-    """The histories that probably stop at a row cap, with the blocks for which each is still complete."""
-    long = rows.filter(pl.len().over("address") >= CAP_ROWS)
-    cut = {}
+    """The histories that probably lack rows, with the blocks for which each is still complete."""
+    long = rows.filter(pl.len().over("address") >= PAGE_ROWS)
+    skipping = rows.group_by("address").agg(is_cut=_SKIPS_NONCES & pl.all("is_own_page")).filter("is_cut")
+    cut = dict.fromkeys(skipping["address"], BlockSet())
     for (address,), history in long.partition_by("address", as_dict=True).items():
         if limits := list(_limits(history)):
             cut[address] = min(limits, key=len)
@@ -99,19 +103,19 @@ def _cut_histories(rows: pl.DataFrame) -> dict[bytes, BlockSet]:
 
 def _limits(history: pl.DataFrame) -> Iterator[BlockSet]:
     block = pl.col("block_number")
-    ends = {"rows": pl.len(), "start": block.first(), "end": block.last()}
-    pages = history.group_by("page").agg(**ends, is_own=pl.col("is_own_page").first())
+    ends = {"start": block.first(), "end": block.last()}
+    is_own, is_capped = pl.col("is_own_page").first(), pl.len() % CAP_ROWS == 0
+    is_longest = pl.len() == history["page"].unique_counts().max()
+    is_full = is_capped | (is_own & is_longest & (pl.len() % PAGE_ROWS == 0))
+    pages = history.group_by("page").agg(**ends, is_own=is_own, is_full=is_full)
     # Replies that were written one below another show as runs of adjacent rows.
-    runs = history.group_by("page", run=pl.col("row") - pl.int_range(pl.len())).agg(**ends)
-    nonces = history["nonce"].drop_nulls().unique().sort()
-    has_missing_page = (nonces.diff() > 1).any()
+    runs = history.group_by("page", run=pl.col("row") - pl.int_range(pl.len())).agg(**ends, is_full=is_capped)
+    has_missing_page = history.select(_SKIPS_NONCES).item()
     for stretches in (pages, runs):
-        for page, start, end in (
-            stretches.filter(pl.col("rows") % CAP_ROWS == 0).select("page", "start", "end").rows()
-        ):
+        for page, start, end in stretches.filter("is_full").select("page", "start", "end").rows():
             others = pages.filter("is_own", pl.col("page") != page)
             ascends = start <= end
             reaches_on = pl.col("end") > end if ascends else pl.col("end") < end
-            ends_there = (pl.col("end") == end) & (pl.col("rows") % CAP_ROWS > 0)
+            ends_there = (pl.col("end") == end) & ~pl.col("is_full")
             if has_missing_page or not others.filter(reaches_on | ends_there).height:
                 yield BlockSet.between(0, end - 1) if ascends else BlockSet.between(end + 1)

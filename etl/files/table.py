@@ -14,6 +14,7 @@ from gtx.etl.errors import InputError
 from gtx.etl.files.text import FileLike as FileLike
 from gtx.etl.files.text import existing_file, is_parquet, refuse_deep_json, starts_as_json
 from gtx.etl.files.text import read_text as read_text
+from gtx.etl.progress import count
 
 MOST_TITLE_LINES = 50
 LINE = "__line"
@@ -56,7 +57,7 @@ class Table:
         if (bad := self.rows.filter(is_bad)).height:
             value = bad.head(1).select(self.text(column)).item()
             shown = "an empty cell" if value is None else repr(str(value)[:80])
-            more = f" ({bad.height - 1:,} more {self.unit}s are like it)" if bad.height > 1 else ""
+            more = f" (and {count(bad.height - 1, f'more {self.unit}')} like it)" if bad.height > 1 else ""
             raise InputError(f"{self.source}, {self.unit} {bad[LINE][0]}: {shown} {problem}{more}.")
 
 

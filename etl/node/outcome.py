@@ -63,8 +63,8 @@ def missing_blocks_error(outcome: Outcome, node: Node, tip: Tip) -> MissingBlock
         lines.append(f"The newest block that {node.host} has is {tip.head}.")
     listed = BlockSet(missing.ranges[:_MOST_RANGES_IN_A_MESSAGE])
     lines.append(
-        f"Still missing: {count(len(missing), 'block')}, {missing}. The rest is stored, and a rerun fetches "
-        f"only these (--blocks {listed.as_option()}{'' if listed == missing else ',…'})."
+        f"Still missing: {count(len(missing), 'block')}, {missing}. Any others are stored, and a rerun "
+        f"fetches only these (--blocks {listed.as_option()}{'' if listed == missing else ',…'})."
     )
     error = MissingBlocks("\n".join(lines))
     error.missing = missing

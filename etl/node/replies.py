@@ -46,6 +46,7 @@ class Receipt(Struct, rename="camel", gc=False):
     effective_gas_price: str | None = None
     contract_address: str | None = None
     l1_fee: str | None = None
+    logs_bloom: Raw = Raw(b"null")
 
 
 class Transaction(Struct, rename="camel", gc=False):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 
 from tenacity import retry_if_result
 
@@ -133,6 +133,10 @@ def _lacks_logs(block: Block, receipts: list[Receipt]) -> bool:
     logs = [receipt.logs for receipt in receipts if receipt.logs]
     if not logs:
         return bool((block.logs_bloom or "").strip("0x"))
+    # Logs lost from the end leave no hole in the indexes, but their receipts' blooms still show them.
+    after_last_log = takewhile(lambda receipt: not receipt.logs, reversed(receipts))
+    if any(bytes(receipt.logs_bloom).strip(b'"0xnul') for receipt in after_last_log):
+        return True
     with suppress(ValueError):  # a malformed index is reported when it is converted
         return int(logs[-1][-1].log_index, 16) >= sum(map(len, logs))
     return False

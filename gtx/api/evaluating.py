@@ -48,6 +48,8 @@ def evaluate(
         rows, notes = _over_time(store, labels, first, later, labelled, repeats, seed)
     else:
         rows, notes = (_as_in_paper if protocol == "paper" else _grouped)(labelled.accounts(), repeats, seed)
+    source = f"the snapshot {labelled.origin.snapshot}" if labelled.origin else "your table"
+    notes.insert(0, f"On the {count(len(labelled.features), 'feature')} of {source}.")
     simulated = labelled.origin is not None and labelled.origin.simulated
     evaluation = Evaluation(protocol, labelled.are_derived, simulated, notes, rows)
     save_evaluation(store.root, evaluation)
@@ -142,8 +144,9 @@ def _find_earlier(store: Store, later: Snapshot) -> Snapshot:
     if not fitting:
         half, build = later.span // 2, f"gtx features build {later.definition.as_options()}"
         raise InputError(
-            f"--protocol time needs a snapshot like {later.name} that ends before it. To split its blocks in "
-            f"two, run `{build} --as-of {later.as_of_block - half} --lookback {half}blocks` and then "
+            f"--protocol time needs a snapshot that ends before {later.name}, with its features and at least "
+            f"half its span. To split its blocks in two, run "
+            f"`{build} --as-of {later.as_of_block - half} --lookback {half}blocks` and then "
             f"`{build} --as-of {later.as_of_block} --lookback {half}blocks`."
         )
     return max(fitting, key=lambda each: each.as_of_block)

@@ -30,7 +30,7 @@ class Explanation:
     threshold: float
     uses_second_stage: bool
     features: pl.DataFrame  # feature, value, typical_normal, typical_attacker, effect
-    neighbours: pl.DataFrame  # address, label, probability, distance, attention
+    neighbours: pl.DataFrame  # address, label, first_stage_probability, distance, attention
     sandwiches: pl.DataFrame  # block_number, pool, front_hash, victims, profit_ether
 
 

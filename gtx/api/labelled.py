@@ -28,7 +28,11 @@ class Labelled:
     features: list[str]
     origin: Origin | None
     are_derived: bool
-    without_history: list[str]  # labelled by the user, and left out
+    without_history: pl.DataFrame  # address, label: labelled by the user, and left out
+
+    def unseen(self) -> pl.DataFrame:
+        """Those left out, as rows of `Model.accounts`, so that their labels still count in a verdict."""
+        return self.without_history.select("address", known_label="label", used_in_training=False)
 
     def accounts(self) -> Accounts:
         """Refuses labels that are too few to learn from."""
@@ -73,15 +77,16 @@ def load_labelled(
         known = given.with_columns(source=pl.lit("user"))
 
     table = known.join(rows.filter(has_history(rows)), on="address").sort("address")
-    left_out = known.filter(source="user").join(table, on="address", how="anti")["address"].sort().to_list()
+    left_out = known.filter(source="user").join(table, on="address", how="anti").sort("address")
     if table.is_empty():
         raise InputError(
             f"None of the {count(known.height, 'labelled account')} has a history in these features. "
             "Run `gtx fetch --addresses` with the labels' file, then `gtx features build`."
         )
-    if left_out:
+    if left_out.height:
         those = count(len(left_out), "labelled account has", "labelled accounts have")
-        say(f"Left out: {those} no history in these features: {name_some(left_out)}.")
+        where = origin.snapshot if origin else "these features"
+        say(f"Left out: {those} no history in {where}: {name_some(left_out['address'].to_list())}.")
     are_derived = bool((table["source"] != "user").any())
     return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import duckdb
+
+from gtx.etl.errors import InputError
 from gtx.featurestore import connection as views
 from gtx.sql import catalog
 
 if TYPE_CHECKING:
-    import duckdb
     import polars as pl
 
     from gtx.etl.store import StoreLike
@@ -25,9 +27,13 @@ def query(sql: str, *, store: StoreLike = None) -> pl.DataFrame:
     import polars as pl
 
     from gtx.featurestore.exact import exact_batches
+    from gtx.featurestore.failures import describe_failure
 
-    relation = connect_for(sql, store).sql(sql)
-    return pl.DataFrame() if relation is None else pl.concat(exact_batches(relation, 1_000_000))
+    try:
+        relation = connect_for(sql, store).sql(sql)
+        return pl.DataFrame() if relation is None else pl.concat(exact_batches(relation, 1_000_000))
+    except duckdb.Error as error:
+        raise InputError(describe_failure(error)) from None
 
 
 def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnection:

@@ -69,10 +69,15 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
         stretches |= stored(lacking)
     if unknown := [address for address in lacking if address not in stretches]:
         remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
-        say(
-            f"Unknown: {count(len(unknown), 'account has', 'accounts have')} no history in the store over a "
-            f"span like the model's {count(origin.span, 'block')}: {name_some(unknown, 3)}.{remedy}"
-        )
+        active = {stretch.address for stretch in recent_stretches(store, unknown, 1)}
+        if absent := [address for address in unknown if address not in active]:
+            those = count(len(absent), "account has", "accounts have")
+            say(f"Not scored: {those} no history in the store: {name_some(absent, 3)}.{remedy}")
+        if active:
+            say(
+                f"Not scored: the model looks at {count(origin.span, 'block')}, and the store covers under "
+                f"half as many for {name_some(sorted(active), 3)}. Fetch more blocks.{remedy}"
+            )
     return stretches
 
 

@@ -65,7 +65,10 @@ def score(
         scores = model.score(read_own_features(features, snapshot)[0])
     scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
-    save_scores(store, scores)
+    if store.root.exists() and not os.access(store.root, os.W_OK):
+        say(f"{store.root} is read-only, so its `scores` view stays as it is.")
+    else:
+        save_scores(store, scores)
     return scores
 
 
@@ -117,14 +120,15 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
 def origin_of(model: Model) -> Origin:
     if model.origin is None:
         raise InputError(
-            "The model was trained on a table whose features gtx cannot compute. Score another such table "
-            "with `gtx cascade score --features FILE`, or train on a snapshot."
+            "The model was trained on a table, which does not say how its features are defined. Score "
+            "another such table with `gtx cascade score --features FILE`, or train on a snapshot."
         )
     return model.origin
 
 
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
     origin_of(model).require_fit(describe_snapshot(store, snapshot))
+    say(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
     parts = []

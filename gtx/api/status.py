@@ -9,11 +9,14 @@ from gtx.cascade.shelf import newest_model
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
 from gtx.etl.disk import bytes_under
+from gtx.etl.errors import GtxError
 from gtx.etl.manifest import Manifest
 from gtx.etl.store import Reading, Store, StoreLike
 from gtx.featurestore.label_views import USER_LABELS, labellable, unlabelled
 from gtx.featurestore.scores import scores_path
 from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots
+
+_BLOCKS_FOR_ENOUGH_BOTS = 1000
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def status(*, store: StoreLike = None) -> Status:
             "models and scores": sum(bytes_under(path.parent) for path in (model, scores) if path),
         },
         next_steps=_steps_to_fill(blocks, histories, to_label)
-        or _steps_to_use(manifest, blocks, histories, snapshots, model, scores),
+        or _steps_to_use(store, manifest, blocks, histories, snapshots, model, scores),
     )
 
 
@@ -101,6 +104,7 @@ def _steps_to_fill(blocks: BlockSet, histories: Histories, to_label: int) -> lis
 
 
 def _steps_to_use(
+    store: Store,
     manifest: Manifest,
     blocks: BlockSet,
     histories: Histories,
@@ -111,9 +115,23 @@ def _steps_to_use(
     newest_final = min(blocks.last, manifest.finalized) if blocks else histories.last_block
     if not any(snapshot.as_of_block >= newest_final for snapshot in snapshots):
         return ["gtx features build"]
+    has_labels = manifest.parts_with("logs") or manifest.rows(USER_LABELS)
+    train = ["gtx cascade train" if has_labels else "gtx cascade train --labels FILE"]
     if not model:
-        has_labels = manifest.parts_with("logs") or manifest.rows(USER_LABELS)
-        return ["gtx cascade train" if has_labels else "gtx cascade train --labels FILE"]
+        more = ["gtx fetch --blocks -7200:   # first, unless these blocks hold enough bots to train on"]
+        return train + more * (0 < len(blocks) < _BLOCKS_FOR_ENOUGH_BOTS)
     if not scores or scores.stat().st_mtime < max(model.stat().st_mtime, snapshots[0].built_at.timestamp()):
-        return ["gtx cascade score"]
+        return ["gtx cascade score"] if _can_score(store, model, snapshots[0]) else train
     return ["gtx report", 'gtx sql "from scores limit 10"']
+
+
+def _can_score(store: Store, model: Path, snapshot: Snapshot) -> bool:
+    from gtx.api.labelled import describe_snapshot
+    from gtx.cascade.model import load_model
+
+    try:
+        if origin := load_model(model).origin:
+            origin.require_fit(describe_snapshot(store, snapshot))
+    except GtxError:
+        return False
+    return origin is not None

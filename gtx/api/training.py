@@ -6,6 +6,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+import polars as pl
+
 from gtx.api.labelled import TableLike, check_seed, load_labelled
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.results import CASCADE, FIRST_STAGE, StageResult, stage_result
@@ -54,17 +57,20 @@ def train(
     from gtx.cascade.training import train_model  # after the checks, since torch takes seconds to import
 
     model = train_model(labelled.table["address"], accounts, labelled.features, origin, seed, precision)
-    model.save(path := model_path(store.root))
-    if output is not None:
-        model.save(path := Path(output))
+    model = msgspec.structs.replace(
+        model, accounts=pl.concat([model.accounts, labelled.unseen()], how="vertical_relaxed")
+    )
+    paths = [model_path(store.root)] if output is None else [Path(output), model_path(store.root)]
+    for path in paths:
+        model.save(path)
     return Trained(
-        model=path,
+        model=paths[0],
         snapshot=origin.snapshot if origin else None,
         features=len(model.features),
         accounts=len(accounts),
         attackers=int(accounts.labels.sum()),
         bots=accounts.count_bots(),
-        without_history=labelled.without_history,
+        without_history=labelled.without_history["address"].to_list(),
         labels_are_derived=labelled.are_derived,
         simulated=origin is not None and origin.simulated,
         folds=model.held_out["fold"].n_unique(),

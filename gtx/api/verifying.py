@@ -32,7 +32,9 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
     with store.read() as reading:
         manifest = reading.manifest
         if not manifest.version:
-            raise StoreError(_no_manifest(store))
+            raise StoreError(
+                f"There is no store at {store.root}. Choose one with --store, or start one with `gtx fetch`."
+            )
         damage = checks.find_damage(reading)
     strays = checks.find_strays(store, store.manifest())
     mended = mend and bool(damage or strays)
@@ -48,15 +50,6 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
         mended=mended,
         refill=_refill(manifest, [each.part for each in damage]),
     )
-
-
-def _no_manifest(store: Store) -> str:
-    if (store.root / "data").is_dir():
-        return (
-            f"{store.manifest_path} is missing, and nothing else tells which files are current. "
-            "Restore it from a backup, or fetch again into another folder."
-        )
-    return f"There is no store at {store.root}. Choose one with --store, or start one with `gtx fetch`."
 
 
 def _refill(manifest: Manifest, damaged: list[Part]) -> list[str]:

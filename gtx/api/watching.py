@@ -68,7 +68,10 @@ class Watcher:
                     return
                 # All replaced blocks go in one step, so that what still holds is not withdrawn in between.
                 step = next(waiting.chunks(_BLOCKS_PER_STEP + len(replaced)), waiting)
-                found = [*self._sandwiches(reading, step), *self._suspects(reading, step)]
+                found: list[Sandwich | Suspect] = [
+                    *self._sandwiches(reading, step),
+                    *self._suspects(reading, step),
+                ]
                 events = self.log.record(step, replaced, found, _hashes(reading, step))
                 self.log.forget_final(reading.manifest.finalized)
             yield from events
@@ -97,7 +100,7 @@ class Watcher:
         covered, span = reading.manifest.covered(), self.origin.span
         seen_from = {block: covered & BlockSet.between(block - span + 1, block) for block in blocks}
         scorable = BlockSet.of(block for block in blocks if self.origin.accepts_span(len(seen_from[block])))
-        if scorable != blocks and not self._has_warned:
+        if not self._has_warned and not self.origin.accepts_span(len(covered)):
             self._has_warned = True
             say(
                 f"The model looks back {count(span, 'block')}. Until half of those are stored, only "

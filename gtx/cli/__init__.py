@@ -10,6 +10,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
+from gtx.cli.arguments import tidy
+from gtx.cli.interrupts import interruptible_queries
 from gtx.etl.errors import GtxError
 
 _MODULES = {
@@ -26,6 +28,8 @@ _MODULES = {
 }
 _REMEDIES = {
     errno.ENOSPC: "Free some space and run the command again; what was stored is kept.",
+    errno.EDQUOT: "Free some space and run the command again; what was stored is kept.",
+    errno.EFBIG: "Raise the limit on file size and run the command again; what was stored is kept.",
     errno.EACCES: "Choose a folder that you may read and write.",
     errno.EROFS: "Choose a folder that you may write to.",
 }
@@ -42,6 +46,17 @@ class _LazyCommands(TyperGroup):
             command.name = name
             self.commands[name] = command
         return self.commands.get(cmd_name)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            with interruptible_queries():
+                result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(141) from None
+        return result
 
 
 app = typer.Typer(
@@ -79,19 +94,12 @@ def _choose_store(
 
 def main() -> None:
     try:
-        try:
-            app(prog_name="gtx")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        app(tidy(sys.argv[1:]), prog_name="gtx")
     except GtxError as error:
         _fail(str(error))
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        _fail(f"{error.strerror or error}{where}. {_REMEDIES.get(error.errno or 0, '')}")
+        _fail(_with_remedy(f"{error.strerror or error}{where}."))
     except MemoryError:
         _fail("Out of memory. Work on fewer blocks or accounts at a time.")
     except Exception as error:
@@ -101,7 +109,14 @@ def main() -> None:
 
         if not (message := describe_failure(error)):
             raise
-        _fail(message)
+        _fail(_with_remedy(message))
+
+
+def _with_remedy(message: str) -> str:
+    """Libraries pass on the system's words for a failure, but not always its number."""
+    return " ".join(
+        [message, *(remedy for code, remedy in _REMEDIES.items() if os.strerror(code) in message)]
+    )
 
 
 def _fail(message: str) -> NoReturn:

@@ -55,6 +55,8 @@ def describe_training(trained: Trained) -> str:
         lines.append(
             "The second stage did not help on validation data, so the model falls back to the first."
         )
+        if trained.first_stage != trained.cascade:
+            lines.append("Its figures are the first stage's; the cascade's come from folds that kept both.")
     lines.append(
         f"Saved {trained.model}. It suspects accounts from a probability of {trained.threshold:.3g}."
     )

@@ -31,6 +31,7 @@ def demo(context: typer.Context, as_json: JsonOption = False) -> None:
     print(
         f"One simulated exchange is hidden from `gtx label`. The model suspects "
         f"{shown.hidden_attackers_suspected:,} of the {shown.hidden_attackers:,} attackers\n"
-        f"that work only there, and {shown.honest_accounts_suspected:,} of {shown.honest_accounts:,} honest accounts."
+        f"that work only there, and {shown.honest_accounts_suspected:,} "
+        f"of {shown.honest_accounts:,} honest accounts."
     )
     print_next_steps(_NEXT_STEPS, store)

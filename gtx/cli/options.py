@@ -1,10 +1,16 @@
 """Options that several commands share."""
 
+import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from gtx.etl.errors import InputError
+
+_STORE_ENTRIES = ("manifest.json", "watch.json", "data", "features", "scores")
 
 
 class Format(StrEnum):
@@ -19,12 +25,27 @@ def new_app(help: str | None = None) -> typer.Typer:
     return typer.Typer(add_completion=False, help=help, no_args_is_help=help is not None)
 
 
+def check_output(context: typer.Context, path: Path | None) -> Path | None:
+    """Refuse, before any work, a file that the same command reads or that belongs to a store."""
+    if path and not context.resilient_parsing and path.is_file():
+        named = [word.rpartition("=")[2] if word.startswith("--") else word for word in sys.argv[1:]]
+        if sum(os.path.realpath(word) == os.path.realpath(path) for word in named) > 1:
+            raise InputError(f"{path} is also an input, and would be lost. Give --output another file.")
+        for folder in path.resolve().parents:
+            if (folder / "leases").is_dir() and path.resolve().relative_to(folder).parts[0] in _STORE_ENTRIES:
+                raise InputError(f"{path} belongs to a store. Give --output another file.")
+    return path
+
+
 FormatOption = Annotated[
     Format | None,
     typer.Option("--format", case_sensitive=False, help="Default: by the ending of --output, or table."),
 ]
 OutputOption = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows to this file.")
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", callback=check_output, help="Write the rows to this file."
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 SchedulerOption = Annotated[

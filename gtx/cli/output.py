@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     import duckdb
     import polars as pl
+    from typing_extensions import TypeIs
 
     Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
 
@@ -46,6 +47,8 @@ def _format_by_ending(output: Path | None) -> Format:
     if output is None:
         return Format.TABLE
     ending = output.suffix.lower().lstrip(".")
+    if ending in ("xlsx", "xls", "ods", "gz", "zip", "feather", "arrow", "jsonl", "ndjson", "tsv"):
+        raise InputError(f"gtx does not write .{ending} files. End the name in .csv, .json or .parquet.")
     return Format(ending) if ending in ("json", "parquet") else Format.CSV
 
 
@@ -65,8 +68,13 @@ def _sink(output: Path | None) -> Iterator[BinaryIO]:
             yield sink
 
 
+def _is_frame(rows: Rows) -> TypeIs[pl.DataFrame]:
+    """Without importing polars, which a small query does not need."""
+    return type(rows).__name__ == "DataFrame"
+
+
 def _table(rows: Rows) -> str:
-    if hasattr(rows, "height"):
+    if _is_frame(rows):
         return render(rows.columns, rows.head(MOST_ROWS + 1).rows(), total=rows.height)
     if rows.columns == ["explain_key", "explain_value"]:
         return "".join(f"{plan}\n" for _, plan in rows.fetchall())

@@ -9,8 +9,10 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from gtx.api.querying import connect
+from gtx.cli.interrupts import interruptible_queries
 from gtx.cli.options import Format
 from gtx.cli.output import print_rows
+from gtx.etl.errors import GtxError
 from gtx.etl.progress import say
 from gtx.featurestore.connection import PUBLIC_VIEWS
 from gtx.featurestore.failures import describe_failure
@@ -59,9 +61,10 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
         case _ if entry.startswith("."):
             return say(_HELP)
     try:
-        if (rows := connection.sql(entry)) is not None:
-            print_rows(rows, format)
-    except (duckdb.Error, RuntimeError, OSError) as error:
+        with interruptible_queries():  # again, since the prompt takes over signals while it reads
+            if (rows := connection.sql(entry)) is not None:
+                print_rows(rows, format)
+    except (duckdb.Error, GtxError, OSError) as error:
         say(describe_failure(error) or str(error))
     return None
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from gtx.cli.options import JsonOption, new_app
+from gtx.cli.options import JsonOption, check_output, new_app
 
 app = new_app()
 
@@ -13,7 +13,14 @@ def report(
     context: typer.Context,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", show_default="gtx-report.html", help="The page."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            callback=check_output,
+            show_default="gtx-report.html",
+            help="The page.",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -136,3 +136,12 @@ def test_an_explanation_adds_up(real_store, real_model, scores):
 def test_labels_that_cannot_teach_are_refused(real_store, real_labels, choose, message):
     with pytest.raises(InputError, match=message):
         gtx.train(labels=choose(read_csv(real_labels)), store=real_store)
+
+
+def test_a_label_counts_although_its_account_was_quiet_in_training(real_store, real_labels, tmp_path):
+    store = shutil.copytree(real_store.root, tmp_path / "store")
+    gtx.build_features(set="paper", lookback="1500d", store=store)
+    quiet = gtx.train(labels=real_labels, store=store).without_history
+    attackers = [line[:42] for line in real_labels.read_text().split() if line.endswith(",1")]
+    left_out = sorted(set(quiet) & set(attackers))[:5]
+    assert gtx.score(addresses=left_out, store=store)["verdict"].to_list() == ["labelled"] * 5

@@ -1,8 +1,10 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 
 import duckdb
 import polars as pl
@@ -12,8 +14,9 @@ from web3 import Web3
 import gtx
 from gtx.featurestore.connection import PUBLIC_VIEWS
 from tests.support import GTX, run_gtx
+from tests.support.chain import add_blocks
 
-WIDE = f"SELECT {10**37 + 1}::HUGEINT AS total, '{2**255 + 1}'::BIGNUM AS amount"
+WIDE = f"SELECT {10**37 + 1}::HUGEINT AS height, '{2**255 + 1}'::BIGNUM AS amount"
 
 
 def test_a_checksummed_address_finds_its_rows(accounts_store):
@@ -40,7 +43,7 @@ def test_light_commands_import_nothing_heavy(store, arguments):
 def test_wide_integers_survive_every_format(store, tmp_path):
     exact = [str(10**37 + 1), str(2**255 + 1)]
     assert run_gtx(store.root, "sql", WIDE).stdout.split()[-2:] == exact
-    assert run_gtx(store.root, "sql", WIDE, "--format", "csv").stdout == f"total,amount\n{','.join(exact)}\n"
+    assert run_gtx(store.root, "sql", WIDE, "--format", "csv").stdout == f"height,amount\n{','.join(exact)}\n"
     (row,) = json.loads(run_gtx(store.root, "sql", WIDE, "--format", "json").stdout)
     assert [str(value) for value in row.values()] == exact
     run_gtx(store.root, "sql", WIDE, "--output", tmp_path / "wide.parquet")
@@ -84,6 +87,37 @@ def test_an_endless_result_streams_into_a_closed_pipe(store):
         assert [query.stdout.readline() for _ in range(2)] == [b"range\n", b"0\n"]
         query.stdout.close()
         assert query.stderr.read() == b""
+    assert query.returncode == 141
+
+
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_ctrl_c_stops_a_long_query(store, tmp_path, format):
+    started = tmp_path / "started.csv"
+    endless = f"COPY (SELECT 1) TO '{started}'; SELECT count(*) FROM range(1000000000000) WHERE range % 7 = 1"
+    with subprocess.Popen([GTX, "--store", store.root, "sql", endless, "--format", format]) as query:
+        try:
+            while not started.exists():
+                time.sleep(0.05)
+            time.sleep(1)
+            query.send_signal(signal.SIGINT)
+            assert query.wait(60) == 130
+        finally:
+            query.kill()
+
+
+def test_output_replaces_neither_an_input_nor_the_stores_files(store, tmp_path):
+    add_blocks(store, [1])
+    (script := tmp_path / "query.sql").write_text("SELECT 1")
+    for path, cause in ((script, "also an input"), (store.manifest_path, "belongs to a store")):
+        before = path.read_bytes()
+        assert cause in run_gtx(store.root, "sql", script, "--output", path, ok=False).stderr
+        assert path.read_bytes() == before
+    assert ".csv" in run_gtx(store.root, "sql", script, "--output", tmp_path / "rows.xlsx", ok=False).stderr
+
+
+def test_a_bad_query_in_python_names_the_views(store):
+    with pytest.raises(gtx.GtxError, match="sandwiches, labels"):
+        gtx.query("FROM score", store=store)
 
 
 def test_the_views_open_in_a_plain_duckdb_client(accounts_store):

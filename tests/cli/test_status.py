@@ -20,6 +20,8 @@ def test_its_next_steps_lead_through_the_pipeline(tmp_path):
         taken.append(" ".join(step))
     assert taken == ["label", "features build", "cascade train", "cascade score", "report"]
 
+    gtx.build_features(set="paper", store=root)
+    assert gtx.status(store=root).next_steps == ["gtx cascade train"]
     simulate(root, 1)
     assert gtx.status(store=root).next_steps == ["gtx label"]
 

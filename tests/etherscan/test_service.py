@@ -182,3 +182,20 @@ def test_the_key_is_sent_but_never_shown_or_stored(explorer, store):
         assert key not in done.stdout + done.stderr
     assert explorer.queries[0]["apikey"] == key
     assert not [path for path in store.root.rglob("*.*") if key.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("saved", [[*range(100)], [0, 1, 5, 6]])
+def test_a_saved_reply_that_lacks_rows_is_cut_off(store, tmp_path, saved):
+    rows = rows_in_blocks(range(150))
+    (path := tmp_path / f"{ALICE}.json").write_text(json.dumps([rows[index] for index in saved]))
+    with pytest.raises(InputError, match="more probably exist"):
+        gtx.import_files(path, store=store)
+    assert not whole_blocks(store)
+
+
+def test_a_fetch_adds_the_rows_that_an_imported_history_lacked(explorer, store, tmp_path):
+    explorer.rows = rows_in_blocks(range(20))
+    (path := tmp_path / f"{ALICE}.json").write_text(json.dumps(explorer.rows[13:]))
+    gtx.import_files(path, store=store)
+    assert fetch(explorer, store).new_transactions == 13
+    assert stored_hashes(store) == hashes(explorer.rows)

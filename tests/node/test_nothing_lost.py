@@ -38,6 +38,11 @@ def spoil_receipts(change):
     return alter
 
 
+def lose_later_logs(receipts):
+    receipts[0].update(logs=[LOG | {"logIndex": "0x0"}])
+    receipts[-1].update(logs=[], logsBloom="0x" + "01" * 256)
+
+
 WRONG_ANSWERS = {
     "null": spoil_block(lambda reply: reply.update(result=None)),
     "went wrong": spoil_block(lambda reply: fail(reply, -32000, "went wrong")),
@@ -54,6 +59,7 @@ WRONG_ANSWERS = {
     ),
     "belong to another block": spoil_receipts(lambda reply: reply["result"][0].update(blockHash=OTHER_HASH)),
     "lack logs": spoil_receipts(lambda reply: reply["result"][0].update(logs=[LOG])),
+    "receipts lack logs": spoil_receipts(lambda reply: lose_later_logs(reply["result"])),
 }
 
 

@@ -131,3 +131,11 @@ def test_a_foreign_manifest_is_refused(store, change, cause):
     store.manifest_path.write_text(json.dumps(change(json.loads(store.manifest_path.read_text()))))
     with pytest.raises(StoreError, match=cause):
         store.read()
+
+
+def test_a_lost_manifest_is_not_taken_for_an_empty_store(store):
+    add_blocks(store, [1])
+    add_blocks(store, [2])
+    store.manifest_path.unlink()
+    with pytest.raises(StoreError, match="is missing"):
+        add_blocks(store, [3])
