@@ -130,7 +130,7 @@ def _without_latency(tools: _Tools, url: str) -> Iterator[Row]:
 
 def _with_latency(tools: _Tools, url: str) -> Iterator[Row]:
     contenders = {"gtx": partial(tools.gtx, url, BLOCKS), "tuned": tools.best_cryo(url)}
-    times = in_turn(contenders | {"defaults": partial(tools.cryo, url, BLOCKS, CRYO_DEFAULTS)}, rounds=1)
+    times = in_turn(contenders | {"defaults": partial(tools.cryo, url, BLOCKS, CRYO_DEFAULTS)})
     ours = times["gtx"].seconds
     yield speedup("fetch at 50 ms latency, against cryo's defaults", ours, times["defaults"].seconds, 2)
     yield speedup("fetch at 50 ms latency, against cryo tuned", ours, times["tuned"].seconds, 1)

@@ -85,8 +85,10 @@ def load_labelled(
         )
     if left_out.height:
         those = count(len(left_out), "labelled account has", "labelled accounts have")
-        where = origin.snapshot if origin else "these features"
-        say(f"Left out: {those} no history in {where}: {name_some(left_out['address'].to_list())}.")
+        which = f" of {origin.snapshot}" if origin else ""
+        say(
+            f"Left out{which}: {those} no history in these features: {name_some(left_out['address'].to_list())}."
+        )
     are_derived = bool((table["source"] != "user").any())
     return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
 

@@ -38,11 +38,6 @@ def spoil_receipts(change):
     return alter
 
 
-def lose_later_logs(receipts):
-    receipts[0].update(logs=[LOG | {"logIndex": "0x0"}])
-    receipts[-1].update(logs=[], logsBloom="0x" + "01" * 256)
-
-
 WRONG_ANSWERS = {
     "null": spoil_block(lambda reply: reply.update(result=None)),
     "went wrong": spoil_block(lambda reply: fail(reply, -32000, "went wrong")),
@@ -59,7 +54,6 @@ WRONG_ANSWERS = {
     ),
     "belong to another block": spoil_receipts(lambda reply: reply["result"][0].update(blockHash=OTHER_HASH)),
     "lack logs": spoil_receipts(lambda reply: reply["result"][0].update(logs=[LOG])),
-    "receipts lack logs": spoil_receipts(lambda reply: lose_later_logs(reply["result"])),
 }
 
 
@@ -124,6 +118,18 @@ def test_a_node_that_lacks_a_long_range_is_soon_given_up(store, node_url, monkey
     with proxy(node_url) as node, pytest.raises(MissingBlocks, match="blocks in a row"):
         gtx.fetch(blocks="6000001:7000000", rpc=node.url, store=store)
     assert len(node.blocks_asked_for()) < 3000
+
+
+def test_logs_lost_from_a_blocks_end_are_noticed(store, node_url):
+    def lose_later_logs(call, reply):
+        if call["method"] == "eth_getTransactionReceipt":
+            reply["result"] = None
+        elif call["method"] == "eth_getBlockReceipts":
+            for receipt in reply["result"][5:]:
+                receipt["logs"] = []
+
+    with proxy(node_url, alter=lose_later_logs) as node, pytest.raises(MissingBlocks, match="lack logs"):
+        gtx.fetch(blocks=17686115, rpc=node.url, store=store)
 
 
 def test_imported_blocks_without_logs_are_replaced(store, chain, tmp_path):
