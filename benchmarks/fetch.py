@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
+from tenacity import retry, stop_after_attempt
 
 from benchmarks.harness import GTX, Row, Timing, in_turn, peer_environment, serve, speedup, timed
 from gtx.etl.disk import bytes_under
@@ -72,6 +73,7 @@ class _Tools:
         _check_count("gtx", blocks, Store(store).manifest().rows("transactions"))
         return timing
 
+    @retry(stop=stop_after_attempt(3), reraise=True)  # its Python binding now and then segfaults
     def cryo(self, url: str, blocks: range, settings: dict[str, int]) -> Timing:
         folder = self.empty_folder("cryo")
         options = {"blocks": [f"{blocks.start}:{blocks.stop}"], "rpc": url, "output_dir": str(folder)}
@@ -118,7 +120,7 @@ def _check_count(tool: str, blocks: range, transactions: int) -> None:
 
 
 def _without_latency(tools: _Tools, url: str) -> Iterator[Row]:
-    times = in_turn({"gtx": partial(tools.gtx, url, BLOCKS), "cryo": tools.best_cryo(url)})
+    times = in_turn({"gtx": partial(tools.gtx, url, BLOCKS), "cryo": tools.best_cryo(url)}, rounds=5)
     ours = times["gtx"]
     yield speedup("fetch 1,000 blocks, against cryo tuned", ours.seconds, times["cryo"].seconds, 2)
     yield tools.sizes("size on disk, 1,000 replayed blocks")
@@ -130,7 +132,7 @@ def _without_latency(tools: _Tools, url: str) -> Iterator[Row]:
 
 def _with_latency(tools: _Tools, url: str) -> Iterator[Row]:
     contenders = {"gtx": partial(tools.gtx, url, BLOCKS), "tuned": tools.best_cryo(url)}
-    times = in_turn(contenders | {"defaults": partial(tools.cryo, url, BLOCKS, CRYO_DEFAULTS)})
+    times = in_turn(contenders | {"defaults": partial(tools.cryo, url, BLOCKS, CRYO_DEFAULTS)}, rounds=5)
     ours = times["gtx"].seconds
     yield speedup("fetch at 50 ms latency, against cryo's defaults", ours, times["defaults"].seconds, 2)
     yield speedup("fetch at 50 ms latency, against cryo tuned", ours, times["tuned"].seconds, 1)

@@ -85,10 +85,9 @@ def load_labelled(
         )
     if left_out.height:
         those = count(len(left_out), "labelled account has", "labelled accounts have")
+        named = name_some(left_out["address"].to_list())
         which = f" of {origin.snapshot}" if origin else ""
-        say(
-            f"Left out{which}: {those} no history in these features: {name_some(left_out['address'].to_list())}."
-        )
+        say(f"Left out{which}: {those} no history in these features: {named}.")
     are_derived = bool((table["source"] != "user").any())
     return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
 

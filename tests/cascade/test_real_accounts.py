@@ -38,7 +38,10 @@ def test_train_then_score_from_the_command_line(real_store, real_labels, tmp_pat
     assert f"1 labelled account has no history in these features: {STRANGER}" in done.stderr
     assert (trained["accounts"], trained["attackers"], trained["without_history"]) == (2049, 683, [STRANGER])
     model = "models/cascade.safetensors"
-    assert (store / model).read_bytes() == (real_store.root / model).read_bytes()
+    again = gtx.load_model(store / model)
+    assert again.accounts.row(-1) == (STRANGER, 1, False)
+    msgspec.structs.replace(again, accounts=again.accounts.head(-1)).save(tmp_path / "without_stranger")
+    assert (tmp_path / "without_stranger").read_bytes() == (real_store.root / model).read_bytes()
 
     scored = read_csv(io.StringIO(run_gtx(store, "cascade", "score", "--format", "csv").stdout))
     assert scored.columns[:3] == ["address", "probability", "is_attacker"]
