@@ -25,7 +25,6 @@ Result = TypeVar("Result")
 # Workers pass large buffers between threads. These settings reuse them, in place of new pages for each.
 _ENVIRONMENT = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),

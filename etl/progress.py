@@ -9,7 +9,7 @@ from datetime import timedelta
 Advance = Callable[[float], None]
 
 _OPENING_SECONDS = 1.0  # a rate limit lets a burst through at first, which would flatter the estimate
-_FIRST_LINE_SECONDS = 3.0
+_FIRST_LINE_SECONDS = 5.0
 _LONGEST_SILENCE_SECONDS = 60.0
 
 
