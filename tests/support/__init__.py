@@ -2,15 +2,12 @@
 
 import os
 import subprocess
-import sys
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).resolve().parents[2]
-SHARED = Path(os.environ.get("GTX_SHARED", REPOSITORY.parent / "shared"))
-GTX = str(Path(sys.executable).with_name("gtx"))
+from benchmarks.harness import GTX, REPOSITORY, SHARED, serve
+
+__all__ = ["GTX", "REPOSITORY", "SHARED", "replay", "replay_etherscan", "replay_node", "require", "run_gtx"]
 
 
 def require(present, reason):
@@ -19,18 +16,10 @@ def require(present, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-@contextmanager
 def replay(tool, data, *options):
-    """Start one of the replay servers, and yield its URL."""
+    """A context that starts one of the replay servers, and yields its URL."""
     require(SHARED.is_dir(), f"the recorded data is not at {SHARED}")
-    command = [sys.executable, SHARED / "tools" / tool, SHARED / "data" / data, *map(str, options)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            assert url.startswith("http://127.0.0.1:"), f"{tool} did not start"
-            yield url
-        finally:
-            server.kill()
+    return serve(tool, data, *options)
 
 
 def replay_node(*options, chain="ethereum"):
