@@ -20,7 +20,7 @@ types: .venv/.installed
 	rm -rf build/tree && mkdir -p build/tree/gtx
 	ln -s $(addprefix ../../../,$(filter-out %__pycache__,$(wildcard gtx/*)) etl sql featurestore cascade) build/tree/gtx
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p gtx
-	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/tree && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 benchmark: .venv/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -145,7 +145,7 @@ def _one_row(store: Store, folder: Path) -> Row:
         started = time.perf_counter()
         lookup.row(address)
         seconds.append(time.perf_counter() - started)
-    python = peer_environment("feast", "feast==0.69.0") / "python"
+    python = peer_environment("feast") / "python"
     feast = timed(python, REPOSITORY / "benchmarks/features_feast.py", lookup.snapshot.path, folder)
     case = "One real account's row, store open, against Feast's local online store"
     return speedup(case, median(seconds), float(feast.stdout.split()[-1]), 2)

@@ -7,7 +7,6 @@ Sizes are therefore also compared on real blocks that occur once.
 import json
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -58,7 +57,7 @@ _node = partial(serve, "replay_node.py", "blocks/ethereum")
 class _Tools:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
-        self.cryo_python = peer_environment("cryo", "cryo==0.3.2", "pandas", "pyarrow") / "python"
+        self.cryo_python = peer_environment("cryo") / "python"
 
     def empty_folder(self, name: str) -> Path:
         shutil.rmtree(self.scratch / name, ignore_errors=True)
@@ -87,9 +86,7 @@ class _Tools:
 
     def ethereum_etl(self, url: str, blocks: range) -> float:
         """Its two exports: transactions lack gas used and status until receipts are fetched by hash."""
-        tools = peer_environment("ethereum-etl", "ethereum-etl==2.4.2", "setuptools<80")
-        # Its own pin does not import on Python 3.11, and pip will not resolve the two together.
-        subprocess.run([tools / "pip", "install", "-q", "--no-deps", "parsimonious>=0.10"], check=True)
+        tools = peer_environment("ethereum-etl")
         folder = self.empty_folder("ethereum-etl")
         transactions, hashes = folder / "transactions.csv", folder / "hashes.txt"
         export = partial(timed, tools / "ethereumetl")

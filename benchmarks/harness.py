@@ -19,6 +19,13 @@ SHARED = Path(os.environ.get("GTX_SHARED", REPOSITORY.parent / "shared"))
 CACHE = REPOSITORY / ".tools" / "benchmarks"
 GTX = Path(sys.executable).with_name("gtx")
 
+_PEER_INSTALLS = {
+    "cryo": [("cryo==0.3.2", "pandas", "pyarrow")],
+    # Its own pin of parsimonious does not import on Python 3.11, and pip will not resolve the two together.
+    "ethereum-etl": [("ethereum-etl==2.4.2", "setuptools<80"), ("--no-deps", "parsimonious>=0.10")],
+    "feast": [("feast==0.69.0",)],
+}
+
 
 class Timing(NamedTuple):
     seconds: float
@@ -86,12 +93,13 @@ def speedup(case: str, ours: float, theirs: float, at_least: float | None = None
     return Row(case, measured, f"{at_least:g}×", theirs / ours >= at_least)
 
 
-def peer_environment(name: str, *requirements: str) -> Path:
+def peer_environment(name: str) -> Path:
     """Install a peer into an environment of its own, once, and return its `bin` folder."""
     folder = CACHE / "peers" / name
     if not (folder / ".installed").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
+        for arguments in _PEER_INSTALLS[name]:
+            subprocess.run([folder / "bin/pip", "install", "--quiet", *arguments], check=True)
         (folder / ".installed").touch()
     return folder / "bin"
 

@@ -1,15 +1,11 @@
 """cryo and ethereum-etl, each in an environment of its own. Running this module installs them."""
 
 import json
+import signal
 import subprocess
 
 from benchmarks.harness import CACHE, peer_environment
 from tests.support import require
-
-REQUIREMENTS = {
-    "cryo": ("cryo==0.3.2", "pandas", "pyarrow"),
-    "ethereum-etl": ("ethereum-etl==2.4.2", "setuptools<80", "parsimonious>=0.10"),
-}
 
 _FREEZE = """
 import cryo, json, sys
@@ -39,10 +35,13 @@ def ethereum_etl(url, first, last, folder, ending):
 def _run(peer, program, *arguments):
     path = CACHE / "peers" / peer / "bin" / program
     require(path.exists(), f"{peer} is not installed: run `python -m tests.files.peers`")
-    done = subprocess.run([path, *map(str, arguments)], capture_output=True, text=True)
+    for _ in range(3):  # cryo's Python binding now and then segfaults
+        done = subprocess.run([path, *map(str, arguments)], capture_output=True, text=True)
+        if done.returncode != -signal.SIGSEGV:
+            break
     assert done.returncode == 0, done.stderr
 
 
 if __name__ == "__main__":
-    for name, requirements in REQUIREMENTS.items():
-        peer_environment(name, *requirements)
+    for name in ("cryo", "ethereum-etl"):
+        peer_environment(name)
