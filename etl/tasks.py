@@ -1,12 +1,14 @@
 """Run independent tasks here, or the same tasks on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from queue import SimpleQueue
 from typing import TypeVar
 
+from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.store import Store
 
 Item = TypeVar("Item")
@@ -26,15 +28,23 @@ class Runner:
         if self.executor is None:
             yield from map(task, items)
             return
-        waiting = iter(items)
-        running: set[Future[Result]] = set()
+        waiting, running = iter(items), 0
+        finished: SimpleQueue[Future[Result]] = SimpleQueue()  # written in C, so Ctrl-C cannot break it
         while True:
-            running |= {self.executor.submit(task, i) for i in islice(waiting, self.workers - len(running))}
+            for item in islice(waiting, self.workers - running):
+                with ctrl_c_deferred():
+                    self.executor.submit(task, item).add_done_callback(finished.put)
+                running += 1
             if not running:
                 return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in sorted(done, key=lambda future: future.cancelled() or bool(future.exception())):
-                yield future.result()
+            done = [finished.get() for _ in range(max(1, finished.qsize()))]
+            running -= len(done)
+            with ctrl_c_deferred():  # results come before failures, so that finished work is kept
+                done.sort(key=lambda future: future.cancelled() or bool(future.exception()))
+            for future in done:
+                with ctrl_c_deferred():
+                    result = future.result()
+                yield result
 
 
 @contextmanager

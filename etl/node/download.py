@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from multiprocessing.pool import AsyncResult, ThreadPool
 
+from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.errors import SourceError
 from gtx.etl.node.client import Node
 from gtx.etl.node.whole import BLOCK, BLOCK_RECEIPTS, RECEIPT, Batch, Wanted, get_batch
@@ -32,8 +33,9 @@ def download(
     with ThreadPool(node.flow.most_in_flight) as pool:
         start_more()
         while under_way:
-            under_way[0].wait(_TICK_SECONDS)
-            batch = under_way.popleft().get() if under_way[0].ready() else Batch()
+            with ctrl_c_deferred():
+                under_way[0].wait(_TICK_SECONDS)
+                batch = under_way.popleft().get() if under_way[0].ready() else Batch()
             start_more()
             yield batch
             node.failures_in_a_row = 0 if batch.whole else node.failures_in_a_row + len(batch.failures)

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -26,6 +27,7 @@ _MODULES = {
     "sql": "sql",
     "verify": "verify",
 }
+_INTERRUPTED = 130
 _REMEDIES = {
     errno.ENOSPC: "Free some space and run the command again; what was stored is kept.",
     errno.EDQUOT: "Free some space and run the command again; what was stored is kept.",
@@ -95,6 +97,10 @@ def _choose_store(
 def main() -> None:
     try:
         app(tidy(sys.argv[1:]), prog_name="gtx")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            _end_at_once(_INTERRUPTED)
+        raise
     except GtxError as error:
         _fail(str(error))
     except OSError as error:
@@ -117,6 +123,13 @@ def _with_remedy(message: str) -> str:
     return " ".join(
         [message, *(remedy for code, remedy in _REMEDIES.items() if os.strerror(code) in message)]
     )
+
+
+def _end_at_once(code: int) -> NoReturn:
+    """The command has tidied up by now, but Python would still wait for each thread's request in flight."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)
 
 
 def _fail(message: str) -> NoReturn:

@@ -53,7 +53,7 @@ def test_kills_and_a_low_cap_lose_and_double_nothing(store, labels):
                     time.sleep(0.05)
                 time.sleep(moments.uniform(0, 2))
                 fetch.send_signal(stop)
-                assert "Traceback" not in fetch.stderr.read()
+                assert "Traceback" not in fetch.communicate()[1]
             assert fetch.returncode in (-signal.SIGKILL, 130)
         assert 0 < gtx.query(COUNTS, store=store).row(0)[0] < 94_497
         run_gtx(store.root, *arguments, 1000, env=KEY)

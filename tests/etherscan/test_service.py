@@ -1,5 +1,8 @@
 import json
+import signal
+import subprocess
 import tempfile
+import threading
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +13,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, SourceError
 from gtx.etl.histories import address_coverage
 from tests.etherscan.explorer import ALICE, BOB, refusal, rows_in_blocks, serving
-from tests.support import run_gtx
+from tests.support import GTX, run_gtx
 
 DAILY_LIMIT = "Max daily rate limit reached. 110000 (100%) of 100000 day/limit"
 
@@ -199,3 +202,23 @@ def test_a_fetch_adds_the_rows_that_an_imported_history_lacked(explorer, store, 
     gtx.import_files(path, store=store)
     assert fetch(explorer, store).new_transactions == 13
     assert stored_hashes(store) == hashes(explorer.rows)
+
+
+def test_ctrl_c_does_not_wait_for_a_stalled_request(explorer, store):
+    asked, released = threading.Event(), threading.Event()
+
+    def stall(query):
+        if query["action"] == "txlist":
+            asked.set()
+            released.wait()
+
+    explorer.interfere = stall
+    command = [GTX, "--store", store.root, "fetch", "--addresses", ALICE, "--etherscan-url", explorer.url]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as fetching:
+        try:
+            assert asked.wait(60)
+            fetching.send_signal(signal.SIGINT)
+            assert "Traceback" not in fetching.communicate(timeout=60)[1]  # the request's own limit is 90 s
+        finally:
+            released.set()
+    assert fetching.returncode == 130
