@@ -29,5 +29,14 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
         temporary.write_bytes(content)
 
 
+def checksum_of(path: Path) -> str:
+    import hashlib
+
+    import xxhash
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+
+
 def bytes_under(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -1,14 +1,13 @@
 """Account histories in a store, and the record of which blocks each address is covered for."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import Coverage, coverage_by_address
 from gtx.etl.edit import Edit
 from gtx.etl.manifest import COVERAGE, HISTORIES
 from gtx.etl.store import Reading
@@ -29,28 +28,14 @@ class Covered(NamedTuple):
     whole: bool
 
 
-@dataclass
-class Coverage:
-    stored: BlockSet = field(default_factory=BlockSet)
-    whole: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
-
-
 def address_coverage(reading: Reading, *, with_imported: bool = True) -> dict[str, Coverage]:
     """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
-    stored: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-    whole: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-    for part in reading.manifest.parts_with("coverage"):
-        if part.tag == IMPORTED and not with_imported:
-            continue
-        columns = reading.store.load(part, "coverage").to_pydict().values()
-        for address, first, last, is_whole in zip(*columns, strict=True):
-            stored[address].append((first, last))
-            if is_whole:
-                whole[address].append((first, last))
-    return {
-        f"0x{address.hex()}": Coverage(BlockSet(ranges), BlockSet(whole[address]))
-        for address, ranges in stored.items()
-    }
+    return coverage_by_address(
+        record
+        for part in reading.manifest.parts_with("coverage")
+        if with_imported or part.tag != IMPORTED
+        for record in zip(*reading.store.load(part, "coverage").to_pydict().values(), strict=True)
+    )
 
 
 def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = "") -> int:

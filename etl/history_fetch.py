@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import Coverage
 from gtx.etl.errors import InputError, SourceError, name_some
-from gtx.etl.histories import Coverage, Covered, add_histories, address_coverage
+from gtx.etl.histories import Covered, add_histories, address_coverage
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.progress import count, progress, say
 from gtx.etl.ranges import BlocksLike, parse_blocks

@@ -8,11 +8,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.disk import replacing, unique_suffix
+from gtx.etl.disk import checksum_of, replacing, unique_suffix
+from gtx.etl.manifest import blocks_of
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore import engine, scans
@@ -20,7 +22,7 @@ from gtx.featurestore.definitions import FeatureDefinition, digest_of
 from gtx.featurestore.increments import plan_increment
 from gtx.featurestore.scope import Scope
 from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
-from gtx.featurestore.workspace import workspace, write_parquet
+from gtx.featurestore.workspace import Database, workspace, write_parquet
 
 _ABANDONED_AFTER_SECONDS = 86_400
 
@@ -39,12 +41,22 @@ class Job:
         # A user's SQL also sees other accounts' histories, and logs.
         parts = manifest.parts if self.definition.own else []
         visible = sorted(part.name for part in parts if part.overlaps(blocks))
-        whole, history_rows = manifest.covered() & blocks, 0
-        if manifest.parts_with("histories", blocks - whole):
-            with workspace() as database:
-                query = f"SELECT count(*) FROM ({scans.stored_transactions(self.reading, blocks - whole)})"
-                history_rows = database.execute(query).fetchall()[0][0]
+        whole = manifest.covered() & blocks
+        history_rows = self._count_history_rows(blocks - whole)
         return digest_of(manifest.blocks_dropped_at, whole.ranges, history_rows, visible)
+
+    def _count_history_rows(self, blocks: BlockSet) -> int:
+        parts = self.reading.manifest.parts_with("histories", blocks)
+        if not blocks_of(parts) - blocks:
+            return sum(part.files["histories"].rows for part in parts)
+        with workspace() as database:
+            query = f"SELECT count(*) FROM ({scans.stored_transactions(self.reading, blocks)})"
+            return int(database.execute(query).fetchall()[0][0])
+
+
+class _Written(NamedTuple):
+    accounts: int
+    idle_accounts: int
 
 
 def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
@@ -66,11 +78,7 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
 
 def idle_notice(snapshot: Snapshot) -> str | None:
     """A warning where accounts have no transaction in the blocks, as after a mistaken `--as-of`."""
-    idle = 0
-    if snapshot.population != "senders":
-        with workspace() as database:
-            query = f"SELECT count(*) FROM ({scans.scan_files([snapshot.path])}) WHERE tx_count = 0"
-            idle = database.execute(query).fetchall()[0][0]
+    idle = snapshot.idle_accounts
     if idle == snapshot.accounts:
         return (
             f"No account has a transaction in blocks {snapshot.blocks}. Check --as-of and --lookback: "
@@ -86,11 +94,11 @@ def _compute(job: Job, alike: list[Snapshot], twins: list[Snapshot]) -> Snapshot
     _delete_abandoned(snapshot.path.parent)
     unchanged = [each for each in alike if each.data_digest == job.data_digest(each.blocks)]
     with _scratch_file(snapshot.path) as rows, _scratch_file(snapshot.path) as totals:
-        accounts = _write_rows(job, unchanged, rows, totals)
+        written = _write_rows(job, unchanged, rows, totals)
         if twin := next((twin for twin in twins if _equal_rows(job, twin.path, rows)), None):
             snapshot = msgspec.structs.replace(twin, data_digest=snapshot.data_digest)
         else:
-            snapshot = msgspec.structs.replace(snapshot, accounts=accounts)
+            snapshot = msgspec.structs.replace(snapshot, checksum=checksum_of(rows), **written._asdict())
             with replacing(snapshot.path) as temporary:
                 rows.replace(temporary)
         if totals.exists():
@@ -114,34 +122,38 @@ def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
         blocks=scope.blocks,
         as_of_block=scope.as_of_block,
         accounts=0,
+        idle_accounts=0,
         population=scope.population,
         population_digest=scope.population_digest,
         data_digest=data,
+        checksum="",
         built_at=datetime.now(UTC),
     )
 
 
-def _write_rows(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> int:
+def _write_rows(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> _Written:
     if not job.definition.own:
         return _write_set(job, unchanged, rows, totals)
     from gtx.featurestore.own_features import write_with_own_features
 
     with _scratch_file(rows) as built_in:
-        accounts = _write_set(job, unchanged, built_in, totals)
+        written = _write_set(job, unchanged, built_in, totals)
         write_with_own_features(
             job.reading, job.definition, job.scope.blocks, built_in, rows, job.memory_limit
         )
-    return accounts
+    return written
 
 
-def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> int:
+def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> _Written:
     """Write the built-in columns, and where a later build can continue from them, their totals."""
     reading, scope = job.reading, job.scope
     plan = engine.plan_for(reading, scope.blocks, scope.addresses)
     if job.scheduler:
         from gtx.featurestore.shards import write_on_cluster
 
-        return write_on_cluster(reading, job.definition, plan, rows, job.scheduler, job.memory_limit)
+        write_on_cluster(reading, job.definition, plan, rows, job.scheduler, job.memory_limit)
+        with workspace(job.memory_limit) as database:
+            return _count_accounts(database, rows)
     # Distinct counts do not add up, so only the 13 can be continued.
     can_continue = job.definition.set == "paper"
     increment = plan_increment(reading, scope, unchanged) if can_continue else None
@@ -153,7 +165,13 @@ def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) ->
         if saves_totals:
             kept = f"SELECT * EXCLUDE (account, first_gas) FROM ({computed.gather('account_totals')})"
             write_parquet(database, kept, totals)
-        return write_parquet(database, computed.rows, rows)
+        write_parquet(database, computed.rows, rows)
+        return _count_accounts(database, rows)
+
+
+def _count_accounts(database: Database, rows: Path) -> _Written:
+    query = f"SELECT count(*), count(*) FILTER (tx_count = 0) FROM ({scans.scan_files([rows])})"
+    return _Written(*database.execute(query).fetchall()[0])
 
 
 def _equal_rows(job: Job, one: Path, other: Path) -> bool:

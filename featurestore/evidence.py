@@ -13,17 +13,24 @@ from gtx.featurestore.feature_views import select_addresses
 LATEST_CALLS = 25
 
 _CALLERS = """
-WITH calls AS (
-    SELECT to_address AS contract, from_address AS caller
+WITH seen AS (SELECT to_bytes(address) AS account, first_block, last_block FROM stretch_ranges),
+calls AS (
+    SELECT account, from_address AS caller
     FROM stored_transactions
-    WHERE method_id IS NOT NULL AND to_address IN ({addresses})
-    WINDOW newest_first AS (PARTITION BY to_address ORDER BY block_number DESC, transaction_index DESC)
+    JOIN seen ON account = to_address AND block_number BETWEEN first_block AND last_block
+    WHERE method_id IS NOT NULL
+    WINDOW newest_first AS (PARTITION BY account ORDER BY block_number DESC, transaction_index DESC)
     QUALIFY row_number() OVER newest_first <= {calls}
+),
+senders AS (
+    SELECT account
+    FROM stored_transactions
+    JOIN seen ON account = from_address AND block_number BETWEEN first_block AND last_block
 )
-SELECT to_hex_text(contract)::VARCHAR AS address, to_hex_text(caller)::VARCHAR AS caller, count(*) AS calls
+SELECT to_hex_text(account)::VARCHAR AS address, to_hex_text(caller)::VARCHAR AS caller, count(*) AS calls
 FROM calls
-WHERE contract NOT IN (SELECT from_address FROM stored_transactions WHERE from_address IN ({addresses}))
-GROUP BY contract, caller
+ANTI JOIN senders USING (account)
+GROUP BY account, caller
 ORDER BY address, calls DESC, caller
 """
 
@@ -53,11 +60,12 @@ def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
 def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
     """`address, caller, calls` over the latest calls to each contract, with its main caller first.
 
-    An account counts as a contract if it is called and never sends.
+    An account counts as a contract if, within its own stretch, it is called and never sends.
     """
-    blocks = BlockSet(bounds for stretch in stretches for bounds in stretch.blocks.ranges)
-    addresses = select_addresses([stretch.address for stretch in stretches])
-    with store.read() as reading, connect(reading, ["transactions"], blocks=blocks) as database:
-        return pl.DataFrame(
-            database.sql(_CALLERS.format(addresses=addresses, calls=LATEST_CALLS)).to_arrow_table()
-        )
+    rows = [(stretch.address, *bounds) for stretch in stretches for bounds in stretch.blocks.ranges]
+    ranges = pl.DataFrame(rows, ["address", "first_block", "last_block"], orient="row")
+    blocks = BlockSet((first, last) for _, first, last in rows)
+    views = ["stored_transactions", "to_bytes", "to_hex_text"]
+    with store.read() as reading, connect(reading, views, blocks=blocks) as database:
+        database.register("stretch_ranges", ranges.to_arrow())
+        return pl.DataFrame(database.sql(_CALLERS.format(calls=LATEST_CALLS)).to_arrow_table())

@@ -29,7 +29,10 @@ LONGEST_SQL = 100_000
 _TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)|BOOLEAN|BIGNUM")
 # Columns that stand beside the features in training sets and scores.
-_RESERVED = ("address", "as_of", "label", "bot_id", "probability", "is_attacker")
+_RESERVED = {
+    *("address", "as_of", "label", "source", "bot_id"),
+    *("probability", "is_attacker", "first_block", "last_block"),
+}
 
 
 def load_own_features(reading: Reading, path: FileLike) -> OwnFeatures:

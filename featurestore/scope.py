@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from operator import and_
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import coverage_by_address
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
@@ -42,20 +43,19 @@ class Covering:
         """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
         if not self.reading.manifest.parts_with("coverage"):
             return {}
-        # Not by `address_coverage`, because importing Arrow takes longer than building thousands of rows.
+        # DuckDB reads the records, because importing Arrow takes longer than a small build's whole work.
         with open_database() as database:
-            rows = database.execute(
-                "SELECT '0x' || lower(hex(address)), list((first_block, last_block)) FILTER (whole) "
-                f"FROM ({stored_coverage(self.reading, None)}) GROUP BY address ORDER BY address"
-            ).fetchall()
-        return {address: BlockSet(ranges or ()) for address, ranges in rows}
+            records = database.execute(stored_coverage(self.reading, None)).fetchall()
+        return {address: known.whole for address, known in coverage_by_address(records).items()}
 
     def is_cut_off(self, address: str) -> bool:
         return address in self.histories and not self.histories[address]
 
     def blocks_of(self, address: str) -> BlockSet:
         history = self.histories.get(address)
-        return history | self.whole_blocks if history else self.whole_blocks
+        if history and self.whole_blocks:
+            return history | self.whole_blocks
+        return history or self.whole_blocks
 
 
 def covered_scope(reading: Reading, addresses: Sequence[str] | None = None) -> Scope:

@@ -28,10 +28,10 @@ class Shard:
     memory_limit: int | None
 
 
-def write_shard(shard: Shard) -> int:
+def write_shard(shard: Shard) -> None:
     with workspace(shard.memory_limit) as database, replacing(shard.path) as temporary:
         query = engine.compute(database, shard.reading, shard.definition, shard.plan).rows
-        return write_parquet(database, query, temporary)
+        write_parquet(database, query, temporary)
 
 
 def write_on_cluster(
@@ -41,7 +41,7 @@ def write_on_cluster(
     path: Path,
     scheduler: str,
     memory_limit: int | None,
-) -> int:
+) -> None:
     prefix = f".{unique_suffix()}"
     try:
         with open_runner(reading.store, scheduler) as runner:
@@ -55,7 +55,7 @@ def write_on_cluster(
                 for _ in runner.map(write_shard, shards):
                     advance(1)
         with workspace(memory_limit) as database:
-            return write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
+            write_parquet(database, scans.scan_files([shard.path for shard in shards]), path)
     finally:
         for written in path.parent.glob(f"*{prefix}.*"):
             written.unlink(missing_ok=True)

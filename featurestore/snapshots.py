@@ -30,9 +30,11 @@ class Snapshot(msgspec.Struct, frozen=True):
     blocks: BlockSet  # every account is seen over exactly these
     as_of_block: int
     accounts: int
+    idle_accounts: int  # those with no transaction in the blocks
     population: Population  # the senders in whole blocks, the fetched histories, or those of `--addresses`
     population_digest: str
     data_digest: str  # of where the blocks' rows came from
+    checksum: str  # of its file
     built_at: datetime
 
     @property

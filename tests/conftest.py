@@ -1,14 +1,15 @@
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import gtx
 from gtx.etl.store import Store
 from gtx.simulation import Scenario, simulate
 from tests.support import SHARED, replay_etherscan, replay_node, require, run_gtx
 
-settings.register_profile("gtx", derandomize=True, deadline=None, database=None, max_examples=50)
+UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("gtx", derandomize=True, database=None, max_examples=50, **UNTIMED)
 settings.load_profile("gtx")
 
 # A developer's own node, key or store must never be reached from a test.

@@ -1,6 +1,8 @@
 """The `gtx` command. Each subcommand's module is imported only when it is used, to start quickly."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -28,6 +30,7 @@ _MODULES = {
     "verify": "verify",
 }
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _REMEDIES = {
     errno.ENOSPC: "Free some space and run the command again; what was stored is kept.",
     errno.EDQUOT: "Free some space and run the command again; what was stored is kept.",
@@ -95,6 +98,10 @@ def _choose_store(
 
 
 def main() -> None:
+    # Imports make many objects that all stay in use. Searching them for garbage, while they load and
+    # again at exit, costs a quick command a tenth of its time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(tidy(sys.argv[1:]), prog_name="gtx")
     except SystemExit as ending:

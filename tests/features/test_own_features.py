@@ -87,6 +87,7 @@ def test_saving_it_on_windows_is_no_edit(small_store, write):
         ("to_address AS x FROM transactions", "line 2: `x` is VARCHAR"),
         ("1 AS tx_count FROM transactions", "line 2: there is already a feature"),
         ("count(*) FROM transactions GROUP BY 1", "cannot be named"),
+        ("1 AS last_block FROM transactions GROUP BY 1", "cannot be named `last_block`"),
         ("1 AS x FROM transactions", "more than one row"),
         ("1 / 0 AS x FROM transactions GROUP BY 1", "line 2: .*(finite|zero)"),
         ("1 AS x FROM transactions JOIN labels ON true", "line 2: a feature cannot read `labels`"),

@@ -7,6 +7,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
 from gtx.featurestore.compute import Stretch, compute_features, compute_stretches, recent_stretches
 from gtx.featurestore.definitions import define
+from gtx.featurestore.evidence import latest_callers
 from tests.features.chains import ALICE, BOB, CAROL, DAVE, ERIN, add_blocks, add_history, at
 
 
@@ -104,3 +105,12 @@ def test_each_stretch_sees_its_own_blocks(small_store):
     assert counts(rows) == [(CAROL, 2), (ALICE, 3), (ALICE, 1), (ALICE, 0)]
     for position, (address, blocks) in enumerate(stretches):
         assert rows[position].equals(compute_features(small_store, define(), blocks, [address]))
+
+
+def test_a_contracts_callers_do_not_depend_on_who_else_is_asked_about(store):
+    calls = [at(block, caller, DAVE, method="0x00000001") for block, caller in ((10, ALICE), (90, BOB))]
+    add_blocks(store, [*calls, at(95, DAVE, ERIN)], 1, 100)
+    early, other = Stretch(DAVE, BlockSet.between(1, 50)), Stretch(CAROL, BlockSet.between(51, 100))
+    assert latest_callers(store, [early]).rows() == [(DAVE, ALICE, 1)]
+    assert latest_callers(store, [early, other]).rows() == [(DAVE, ALICE, 1)]
+    assert latest_callers(store, [Stretch(DAVE, BlockSet.between(1, 100))]).is_empty()
