@@ -8,16 +8,22 @@ from contextlib import contextmanager
 
 @contextmanager
 def ctrl_c_deferred() -> Iterator[None]:
-    """Hold Ctrl-C back until a short block ends.
+    """Hold Ctrl-C back until a short block ends. A second one gets through.
 
     Futures, events and thread pools take their locks in Python. An interrupt between two of those lines
     leaves a lock held, and the program then waits forever for a thread that needs it.
     """
-    if threading.current_thread() is not threading.main_thread() or not signal.getsignal(signal.SIGINT):
+    before, pressed = signal.getsignal(signal.SIGINT), False
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
         yield  # no KeyboardInterrupt is raised here
         return
-    pressed: list[int] = []
-    before = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+
+    def note(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        signal.signal(signal.SIGINT, before)
+
+    signal.signal(signal.SIGINT, note)
     try:
         yield
     finally:

@@ -90,7 +90,8 @@ class Edit:
 
             tables = {}
             for table in parts[0].files:
-                rows = pa.concat_tables(self.store.load(part, table) for part in parts)
+                pieces = [self.store.load(part, table) for part in parts]
+                rows = pa.concat_tables(pieces, promote_options="default")  # writers differ on nullability
                 if keep:
                     rows = rows.filter(pc.is_in(rows["block_number"], pa.array(keep, pa.int64())))
                 tables[table] = rows.sort_by("block_number") if "block_number" in rows.column_names else rows

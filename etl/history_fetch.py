@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.coverage import Coverage
+from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.errors import InputError, SourceError, name_some
 from gtx.etl.histories import Covered, add_histories, address_coverage
 from gtx.etl.merge import merge_small_parts
@@ -218,8 +219,8 @@ class _Fetch:
         if self.unsaved_rows >= _SAVE_EVERY_ROWS or time.monotonic() - self.saved_at >= _SAVE_EVERY_SECONDS:
             self.save()
 
+    @ctrl_c_deferred()  # or the save that follows Ctrl-C could wait for a lock that this one left held
     def save(self) -> None:
-        # Saving twice is harmless, so the list is cleared only afterwards: Ctrl-C can fall anywhere.
         if self.unsaved:
             rows = [row for rows, _ in self.unsaved for row in rows]
             transactions = self.source.to_transactions(rows) if rows else None

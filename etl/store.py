@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ import msgspec
 
 from gtx.etl import leases
 from gtx.etl.blockset import BlockSet
-from gtx.etl.disk import unique_suffix, write_whole
+from gtx.etl.disk import checksum_of, replacing, unique_suffix, write_whole
 from gtx.etl.errors import StoreError
 from gtx.etl.manifest import FORMAT, File, Manifest, Part, Run
 from gtx.etl.tables import to_parquet
@@ -94,6 +94,14 @@ class Store:
             content = memoryview(to_parquet(table, rows))
             write_whole(self.staged_path(part, table), content)
             part.files[table] = File(rows.num_rows, len(content), xxhash.xxh3_64_hexdigest(content))
+        return part
+
+    def stage_with(self, kind: str, tag: str, blocks: BlockSet, write: Callable[[Path], int]) -> Part:
+        """Stage a part with one table, named as its kind. `write` fills a file and returns its rows."""
+        part = self.stage(kind, tag, blocks, {})
+        with replacing(path := self.staged_path(part, kind)) as temporary:
+            rows = write(temporary)
+        part.files[kind] = File(rows, path.stat().st_size, checksum_of(path))
         return part
 
     def staged_path(self, part: Part, table: str) -> Path:

@@ -1,9 +1,7 @@
 """Run the sandwich rule over the blocks that it has not seen, and store its verdicts."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib import import_module
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
@@ -14,6 +12,7 @@ from gtx.etl.store import Store, StoreLike
 from gtx.etl.tasks import open_runner
 from gtx.featurestore.connection import connect
 from gtx.featurestore.label_views import VERDICTS, rule_digest, rule_query, unlabelled
+from gtx.featurestore.workspace import write_parquet
 from gtx.sql import catalog
 
 # A task's memory grows with its logs, and each task pays once for planning the query.
@@ -56,17 +55,11 @@ def _stretches(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[B
 
 def _judge(store: Store, blocks: BlockSet) -> tuple[Part, int]:
     """Stage the verdicts on these blocks. The part comes with the version of the store behind it."""
-    query = rule_query()
+    query = f"FROM ({rule_query()}) ORDER BY block_number, front_index, back_index, pool"
     with store.read() as reading, connect(reading, catalog.words(query), blocks=blocks) as connection:
-        # Planning the query and importing Arrow take one core each, and half of a short run's time.
-        with ThreadPoolExecutor(1) as importer:
-            importer.submit(import_module, "pyarrow.parquet")
-            connection.execute(f"CREATE TABLE found AS {query}").fetchall()
-        rows = connection.sql(
-            "FROM found ORDER BY block_number, front_index, back_index, pool"
-        ).to_arrow_table()
         judged = unlabelled(reading.manifest, blocks)
-        return store.stage(VERDICTS, rule_digest(), judged, {VERDICTS: rows}), reading.manifest.version
+        part = store.stage_with(VERDICTS, rule_digest(), judged, partial(write_parquet, connection, query))
+        return part, reading.manifest.version
 
 
 def _commit(store: Store, part: Part, seen_version: int) -> bool:

@@ -52,11 +52,11 @@ def resources(database: Database) -> tuple[int, int]:
     return threads, memory
 
 
-def write_parquet(database: Database, query: str, path: Path, *, partition_by: str | None = None) -> None:
-    """With `partition_by`, the path is a folder."""
+def write_parquet(database: Database, query: str, path: Path, *, partition_by: str | None = None) -> int:
+    """Write a query's rows, and return their number. With `partition_by`, the path is a folder."""
     layout = "USE_TMP_FILE false"
     if partition_by:
         layout = f"PARTITION_BY {partition_by}, ROW_GROUP_SIZE {_ROWS_HELD_PER_PARTITION}"
         database.execute(f"SET partitioned_write_flush_threshold = {_ROWS_HELD_PER_PARTITION}")
     options = f"FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, {layout}"
-    database.execute(f"COPY ({query}) TO {literal(path)} ({options})")
+    return int(database.execute(f"COPY ({query}) TO {literal(path)} ({options})").fetchall()[0][0])

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.edit import ChainBreak, Edit
 from gtx.etl.errors import SourceError
 from gtx.etl.manifest import Manifest, Part
@@ -80,6 +81,7 @@ class _Committer:
             staged.close()
             self._commit()
 
+    @ctrl_c_deferred()
     def _commit(self) -> None:
         parts, self.waiting = self.waiting, []
         if not parts:
