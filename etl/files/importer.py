@@ -83,7 +83,7 @@ def import_exports(
     problems = [*_block_problems(imported), *_history_problems(store, covered, addresses or [])]
     if problems:
         raise InputError("\n".join([*problems, str(result)]))
-    if not (result.blocks or result.histories):
+    if not (result.blocks or covered):
         raise InputError(f"The files hold no rows{'' if blocks is None else f' of blocks {blocks}'}.")
     return result
 
@@ -116,9 +116,9 @@ def _history_problems(store: Store, covered: list[Covered], listed: list[str]) -
     seen = {each.address for each in covered}
     if cut := [each.address for each in covered if not each.whole and each.address not in fetched]:
         yield (
-            f"The saved rows of {name_some(cut)} stop at a row cap or skip nonces, so more probably exist, "
-            "and no features are computed from them. Add the other pages, or run "
-            f"`gtx fetch --addresses {addresses_option(cut)}`."
+            f"The saved rows of {name_some(cut)} stop at a row cap or page size, or lack earlier nonces, so "
+            "more probably exist, and no features are computed from them. Add the other pages, give the "
+            f"range that was asked for as --blocks, or run `gtx fetch --addresses {addresses_option(cut)}`."
         )
     if absent := [address for address in listed if address not in seen and address not in fetched]:
         yield (

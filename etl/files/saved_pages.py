@@ -1,7 +1,6 @@
 """Whose histories saved `txlist` rows are, and over which blocks. A page is one reply or one CSV file."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,14 +9,11 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
 from gtx.etl.files.addresses import ADDRESS
+from gtx.etl.files.cut_histories import MERGED, OWN, STACKED, cut_histories, weigh_histories
 from gtx.etl.histories import Covered
+from gtx.etl.progress import count, say
 
-# Every cap is a multiple of this: 1,000 on Etherscan's free plan, 5,000 on Routescan, 10,000 elsewhere.
-CAP_ROWS = 1000
-# People also ask for smaller pages. Only a page of one account's rows can show that it is one.
-PAGE_ROWS = 100
 _PARTIES = ["sender", "to", "contract_address"]
-_SKIPS_NONCES = (pl.col("nonce").drop_nulls().unique().sort().diff() > 1).any()
 
 
 @dataclass
@@ -25,6 +21,8 @@ class _Page:
     number: int
     rows: int = 0
     in_every_row: set[bytes] | None = None
+    in_block_order: bool = True
+    last_block: int = 0
     saved_at: int | None = None  # the newest block at the time, where `confirmations` tells it
     parties: list[pl.DataFrame] = field(default_factory=list)
 
@@ -42,11 +40,22 @@ class SavedPages:
         page = self._pages.setdefault((path, number), _Page(len(self._pages)))
         numbered = rows.with_row_index("row", offset=page.rows)
         page.rows += rows.height
+        blocks = rows["block_number"]
+        page.in_block_order &= page.last_block <= blocks[0] and blocks.is_sorted()
+        page.last_block = blocks[-1]
         parties = (
-            numbered.unpivot(_PARTIES, index=["row", "block_number", "nonce"], value_name="address")
+            numbered.with_columns(pays=pl.col("value") > 0)
+            .unpivot(_PARTIES, index=["row", "block_number", "nonce", "pays"], value_name="address")
             .drop_nulls("address")
             .unique(["row", "address"], keep="first")
-            .select("row", "block_number", "address", nonce=pl.when(variable="sender").then("nonce"))
+            .select(
+                "row",
+                "block_number",
+                "address",
+                nonce=pl.when(variable="sender").then("nonce"),
+                funds=pl.col("pays") & (pl.col("variable") == "to"),
+                creates=pl.col("variable") == "contract_address",
+            )
         )
         everywhere = set(parties.group_by("address").len().filter(len=rows.height)["address"])
         page.in_every_row = everywhere if page.in_every_row is None else page.in_every_row & everywhere
@@ -62,9 +71,18 @@ class SavedPages:
             return []
         rows = pl.concat(self._owners_rows(path, page) for (path, _), page in self._pages.items())
         rows = rows.sort("page", "row")
+        weighed = weigh_histories(rows, asked_for)
+        cut = cut_histories(rows, weighed)
+        if partial := weighed.filter("is_merged", pl.col("starts_late") | pl.col("skips_nonces")).height:
+            say(
+                f"Earlier nonces are missing from {count(partial, 'history', 'histories')}. A table of "
+                "several accounts in block order is taken as it is; `gtx fetch --addresses` adds the rest."
+            )
         block = pl.col("block_number")
-        histories = rows.group_by("address").agg(last=block.max(), saved_at=pl.col("saved_at").max())
-        cut, newest_row = _cut_histories(rows), max(histories["last"], default=0)
+        # A page of older rows that was saved later says nothing of the time between.
+        newest_saved_at = pl.col("saved_at").filter(block == block.max()).max()
+        histories = rows.group_by("address").agg(last=block.max(), saved_at=newest_saved_at)
+        newest_row = max(histories["last"], default=0)
         records = []
         for address, last, saved_at in histories.sort("address").rows():
             end = max(last, saved_at) if saved_at is not None else newest_row
@@ -85,37 +103,9 @@ class SavedPages:
         if not self.listed and len(owners) != 1:
             raise InputError(f"Cannot tell whose history {path} is. Name the accounts with --addresses.")
         rows = pl.concat(page.parties)
-        return (rows.filter(pl.col("address").is_in(list(owners))) if owners else rows).with_columns(
-            page=pl.lit(page.number), is_own_page=bool(owners), saved_at=pl.lit(page.saved_at, pl.Int64)
+        shape = OWN if owners else MERGED if page.in_block_order else STACKED
+        if page.in_every_row:
+            rows = rows.filter(pl.col("address").is_in(pl.Series(list(owners), dtype=pl.Binary).implode()))
+        return rows.with_columns(
+            page=pl.lit(page.number), shape=pl.lit(shape), saved_at=pl.lit(page.saved_at, pl.Int64)
         )
-
-
-def _cut_histories(rows: pl.DataFrame) -> dict[bytes, BlockSet]:
-    """The histories that probably lack rows, with the blocks for which each is still complete."""
-    long = rows.filter(pl.len().over("address") >= PAGE_ROWS)
-    skipping = rows.group_by("address").agg(is_cut=_SKIPS_NONCES & pl.all("is_own_page")).filter("is_cut")
-    cut = dict.fromkeys(skipping["address"], BlockSet())
-    for (address,), history in long.partition_by("address", as_dict=True).items():
-        if limits := list(_limits(history)):
-            cut[address] = min(limits, key=len)
-    return cut
-
-
-def _limits(history: pl.DataFrame) -> Iterator[BlockSet]:
-    block = pl.col("block_number")
-    ends = {"start": block.first(), "end": block.last()}
-    is_own, is_capped = pl.col("is_own_page").first(), pl.len() % CAP_ROWS == 0
-    is_longest = pl.len() == history["page"].unique_counts().max()
-    is_full = is_capped | (is_own & is_longest & (pl.len() % PAGE_ROWS == 0))
-    pages = history.group_by("page").agg(**ends, is_own=is_own, is_full=is_full)
-    # Replies that were written one below another show as runs of adjacent rows.
-    runs = history.group_by("page", run=pl.col("row") - pl.int_range(pl.len())).agg(**ends, is_full=is_capped)
-    has_missing_page = history.select(_SKIPS_NONCES).item()
-    for stretches in (pages, runs):
-        for page, start, end in stretches.filter("is_full").select("page", "start", "end").rows():
-            others = pages.filter("is_own", pl.col("page") != page)
-            ascends = start <= end
-            reaches_on = pl.col("end") > end if ascends else pl.col("end") < end
-            ends_there = (pl.col("end") == end) & ~pl.col("is_full")
-            if has_missing_page or not others.filter(reaches_on | ends_there).height:
-                yield BlockSet.between(0, end - 1) if ascends else BlockSet.between(end + 1)

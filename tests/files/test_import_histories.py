@@ -2,6 +2,7 @@ import gzip
 import json
 import random
 
+import polars as pl
 import pytest
 
 import gtx
@@ -57,7 +58,9 @@ def test_the_real_accounts_equal_fetched_ones(shared, accounts_store, store):
     accounts = shared / "data/accounts"
     arguments = ("import", accounts / "txlist.csv.gz", "--addresses", accounts / "labels.csv")
 
-    assert "2,049 whole histories" in run_gtx(store.root, *arguments).stdout
+    done = run_gtx(store.root, *arguments)
+    assert "2,049 whole histories" in done.stdout
+    assert "Earlier nonces are missing from 1,343 histories" in done.stderr
     manifest = store.manifest()
     assert "0 new transactions" in run_gtx(store.root, *arguments).stdout
 
@@ -127,8 +130,80 @@ def test_pages_that_end_with_a_short_one_are_whole(order, tmp_path, store):
     assert (imported.histories, imported.new_transactions) == (1, 2500)
 
 
+def received(rows):
+    """The same rows as payments to their sender, who then has no nonce to show."""
+    return [row | {"from": row["to"], "to": row["from"]} for row in rows]
+
+
+def funded(rows):
+    return [received(rows[:1])[0] | {"hash": "0x" + "ff" * 32, "blockNumber": "0"}, *rows]
+
+
+@pytest.mark.parametrize(
+    ("pages", "complete_from"),
+    [
+        (lambda rows: [rows[:-38:-1]], 65),
+        (lambda rows: [rows[63:]], 65),
+        (lambda rows: [rows[:-38:-1] + history(BOB, 3)], 65),
+        (lambda rows: [funded(rows[:25])[:0:-1]], 2),
+        (lambda rows: [received(rows)[:-51:-1]], 52),
+    ],
+    ids=["newest first", "a later page", "above another reply", "no funding", "never sends"],
+)
+def test_a_history_without_its_oldest_rows_is_not_whole(pages, complete_from, tmp_path, store):
+    save(tmp_path, *pages(history(ALICE, 100)), history(BOB, 3))
+
+    with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop .* lack earlier nonces"):
+        gtx.import_files(tmp_path, addresses=[ALICE, BOB], store=store)
+
+    assert not coverage(store)[ALICE].whole and coverage(store)[BOB].whole
+    assert coverage(store)[ALICE].stored == BlockSet.between(complete_from, HEAD)
+
+
+def test_a_late_start_is_whole_for_the_blocks_that_were_asked_for(tmp_path, store):
+    gtx.import_files(save(tmp_path, history(ALICE, 100)[63:]), blocks="60:200", store=store)
+    assert coverage(store)[ALICE].whole == BlockSet.between(60, 199)
+
+
+def test_a_round_length_is_a_page_size_only_where_the_longest_replies_share_it(tmp_path, store):
+    save(tmp_path, funded(history(ALICE, 19))[::-1], history(BOB, 10))
+    assert gtx.import_files(tmp_path, store=tmp_path / "other").histories == 2
+    with pytest.raises(gtx.GtxError, match=f"rows of {ALICE}, {BOB} stop"):
+        gtx.import_files(save(tmp_path, history(ALICE, 10)), store=store)
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_real_replies_are_told_apart_by_their_first_nonce(newest_first, shared, tmp_path, store):
+    """By the data's README, the fraud accounts' histories are whole and the others start mid-life."""
+    labels = pl.read_csv(shared / "data/accounts/labels.csv").sort("address").head(120)
+    rows = pl.read_csv(shared / "data/accounts/txlist.csv.gz", infer_schema=False)
+    rows = rows.reverse() if newest_first else rows
+    replies = [rows.filter(pl.any_horizontal(pl.col("from", "to") == each)) for each in labels["address"]]
+    pl.concat(replies).write_csv(tmp_path / "replies.csv")
+
+    with pytest.raises(gtx.GtxError, match="lack earlier nonces"):
+        gtx.import_files(tmp_path / "replies.csv", addresses=labels["address"], store=store)
+
+    whole = {address for address, each in coverage(store).items() if each.whole}
+    began = set(rows.filter(nonce="0")["from"])
+    assert set(labels.filter(label=1)["address"]) <= whole <= began
+
+
+def test_an_old_page_saved_later_does_not_extend_a_history(tmp_path, store):
+    rows = history(ALICE, 7)
+    later = [row | {"confirmations": str(2 * HEAD)} for row in rows[:4]]
+    gtx.import_files(save(tmp_path, later, rows[4:]), store=store)
+    assert coverage(store)[ALICE].whole == BlockSet.between(0, HEAD)
+
+
+def test_a_page_of_a_stored_history_changes_nothing(tmp_path, store):
+    gtx.import_files(save(tmp_path, history(ALICE, 7)), store=store)
+    assert gtx.import_files(save(tmp_path, history(ALICE, 7)[4:]), store=store).new_transactions == 0
+    assert coverage(store)[ALICE].whole == BlockSet.between(0, HEAD)
+
+
 def test_a_cap_is_seen_among_other_histories_in_one_file(tmp_path, store):
-    others = history(BOB, 1200)
+    others = history(BOB, 1234)
     others[1100]["to"] = ALICE
     path = write_csv(tmp_path / "all.csv", history(ALICE, 1000) + others)
     with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop at a row cap"):
@@ -142,6 +217,14 @@ def test_a_counterparty_is_not_taken_for_a_saved_history(tmp_path, store):
     with pytest.raises(gtx.GtxError, match=f"no `txlist` history of {BOB}"):
         gtx.import_files(save(tmp_path, rows), addresses=[ALICE, BOB], store=store)
     assert list(coverage(store)) == [ALICE]
+
+
+def test_nor_is_it_where_the_saved_account_is_not_listed(tmp_path, store):
+    rows = history(ALICE, 3)
+    rows[1]["to"] = BOB
+    with pytest.raises(gtx.GtxError, match=f"no `txlist` history of {BOB}"):
+        gtx.import_files(save(tmp_path, rows), addresses=[BOB], store=store)
+    assert not coverage(store)
 
 
 def test_an_unclear_owner_is_asked_for(tmp_path, store):
