@@ -61,7 +61,7 @@ def _csv(source: str, first: str, rest: Iterator[str]) -> Iterator[Batch]:
         return
     names, line = column_names(source, header.cells, {}), header.line + 1
     for text in chain([header.below(first)], rest):
-        yield Batch(parse_rows(source, text, header.separator, names, line))
+        yield Batch(parse_rows(source, text, header, names, line))
         line += text.count("\n")
 
 

@@ -73,6 +73,8 @@ def _whole_numbers(table: Table, column: str, limit: int) -> pl.Series:
         numbers = cells.cast(pl.Int128, strict=False)
         if numbers.null_count() > cells.null_count():
             numbers = _respelled(table, column, cells.cast(pl.String))
+        elif cells.dtype.is_decimal():
+            numbers = numbers.set((cells != cells.floor()).fill_null(False), None)
     fits = numbers.is_between(0, pl.lit(limit - 1, pl.Int128)).fill_null(False)
     _refuse(table, column, cells.is_not_null() & ~fits, f"is not a plain whole number. {_REMEDY}")
     return numbers

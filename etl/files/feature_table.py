@@ -20,7 +20,8 @@ def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, p
     """The features (`address` and floats, a row per account), and the labels where the table has them."""
     table = read_table(source, ADDRESS_SPELLINGS | LABEL_SPELLINGS)
     names = [name for name in table.columns if name not in _NOT_FEATURES]
-    if notes := [name for name in names if _holds_only_words(table.rows[name])]:
+    table.rows = table.rows.with_columns(_flags_as_numbers(table.rows[name]) for name in names)
+    if notes := [name for name in names if _holds_no_numbers(table.rows[name])]:
         say(f"Not features, as they hold no numbers: {name_some(notes)}.")
         names = [name for name in names if name not in notes]
     if not names or not table.rows.height:
@@ -36,6 +37,15 @@ def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, p
     return rows.select("address", *names), labels_in(table) if "label" in table.columns else None
 
 
-def _holds_only_words(column: pl.Series) -> bool:
-    has_text = column.dtype == pl.String and column.null_count() < len(column)
-    return has_text and not column.str.contains(r"^[-+\u2212.,]*\d[^a-df-zA-DF-Z]*$").any()
+def _flags_as_numbers(column: pl.Series) -> pl.Series:
+    """A CSV's true and false, which a typed table holds as booleans."""
+    if column.dtype == pl.String and column.str.contains("(?i)^(true|false)$").all():
+        return column.str.to_lowercase() == "true"
+    return column
+
+
+def _holds_no_numbers(column: pl.Series) -> bool:
+    """An empty column is not left out, but refused."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean or column.null_count() == len(column):
+        return False
+    return column.dtype != pl.String or not column.str.contains(r"^[-+\u2212.,]*\d[^a-df-zA-DF-Z]*$").any()

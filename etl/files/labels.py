@@ -39,4 +39,4 @@ def labels_in(table: Table) -> pl.DataFrame:
             f"{table.source} has conflicting labels for {address}, on {table.unit}s {lines[0]} and {lines[1]}"
             f"{f', and for {others:,} more accounts' if others else ''}. Keep one label for each account."
         )
-    return labels.drop(LINE).unique("address", keep="first", maintain_order=True)
+    return labels.drop(LINE).group_by("address", maintain_order=True).agg(pl.all().first(ignore_nulls=True))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,7 @@ Spellings = Mapping[str, Collection[str]]
 _SEPARATORS = (",", ";", "\t", "|")
 _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 8
+_HEX_ADDRESS = "[0-9a-fA-F]{40}"
 
 
 @dataclass
@@ -110,7 +112,7 @@ def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
     if not (header := find_header(text, {key, *others})):
         return text
     names = column_names(source, header.cells, spellings)
-    return parse_rows(source, header.below(text), header.separator, names, header.line + 1)
+    return parse_rows(source, header.below(text), header, names, header.line + 1)
 
 
 def find_header(text: str, names: Collection[str]) -> Header | None:
@@ -120,7 +122,7 @@ def find_header(text: str, names: Collection[str]) -> Header | None:
     for number, line in enumerate(lines, start=1):
         if re.match(r"\s*#(?![,;\t|])", line) and (header or "," not in line):  # `#` also names a column
             continue
-        if address := re.search(r"[0-9a-fA-F]{40}", line):
+        if address := re.search(_HEX_ADDRESS, line):
             if header or address.start() < 5:
                 break
             continue
@@ -134,9 +136,9 @@ def find_header(text: str, names: Collection[str]) -> Header | None:
     return header
 
 
-def parse_rows(source: str, text: str, separator: str, names: list[str], first_line: int) -> Table:
-    """Rows with no header above them. Columns whose name is empty are dropped."""
-    if separator == " ":
+def parse_rows(source: str, text: str, header: Header, names: list[str], first_line: int) -> Table:
+    """Rows from below the header. Columns whose name is empty are dropped."""
+    if (separator := header.separator) == " ":
         text = re.sub(r"(?m)^ +| +(?= )", "", text)
     positions = [str(position) for position in range(len(names) + _SPARE_COLUMNS)]
     try:
@@ -155,13 +157,19 @@ def parse_rows(source: str, text: str, separator: str, names: list[str], first_l
         pl.all().str.strip_chars().replace("", None),
         (pl.int_range(pl.len()) + first_line + line_breaks.cum_sum() - line_breaks).alias(LINE),
     )
-    first_cell = pl.coalesce(positions)
-    cells = cells.filter(first_cell.is_not_null() & ~first_cell.str.contains(r"^(#(\s|$|0x|[a-z])|```)"))
+    is_comment = pl.first().str.contains(r"^(#(\s|$|0x|[a-z])|```)")
+    # Files that were joined into one repeat their header.
+    is_header = pl.all_horizontal(
+        pl.nth(position).eq_missing(cell.strip() or None) for position, cell in enumerate(header.cells)
+    )
+    cells = cells.remove(pl.coalesce(positions).is_null() | is_comment | is_header)
     spare = cells.select(LINE, spare=pl.coalesce(positions[len(names) :]))
     Table(source, spare).refuse(
-        pl.col("spare").is_not_null() & (len(names) > 1),
+        # Beside a single column there may be notes, but no second address.
+        pl.col("spare").is_not_null() if len(names) > 1 else pl.col("spare").str.contains(_HEX_ADDRESS),
         "spare",
-        f"lies beyond the header's {len(names)} columns. Quote cells that hold {separator!r}",
+        f"lies beyond the header's {count(len(names), 'column')}. Give each row a line of its own, "
+        f"and quote cells that hold {separator!r}",
     )
     named = {name: pl.col(str(position)) for position, name in enumerate(names) if name}
     return Table(source, cells.select(LINE, **named), separator=separator)
@@ -178,6 +186,6 @@ def column_names(source: str, cells: list[str], spellings: Spellings) -> list[st
     for name, others in spellings.items():
         if name not in names and (found := next((other for other in others if other in names), None)):
             names = [name if each == found else each for each in names]
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
+    if twice := next((name for name, times in Counter(names).items() if name and times > 1), None):
         raise InputError(f"{source} has two columns named `{twice}`. Rename or remove one.")
     return names

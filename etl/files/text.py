@@ -70,12 +70,18 @@ def refuse_deep_json(source: str, text: str) -> None:
 def _open(path: Path) -> Iterator[io.TextIOWrapper]:
     try:
         with io.BufferedReader(_open_bytes(path), _SAMPLE_BYTES) as file:
-            found = from_bytes(file.peek(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+            found = from_bytes(_whole_characters(file.peek()), cp_isolation=_ENCODINGS, threshold=1.0).best()
             if found is None or file.peek().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
             yield io.TextIOWrapper(file, found.encoding, errors="replace")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file ({error}). Save it again.") from None
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """In UTF-8 and UTF-16 alike, a character ends after an even number of bytes whose last two are ASCII."""
+    ends = (end for end in range(len(sample) & ~1, 0, -2) if sample[end - 2 : end].isascii())
+    return sample[: next(ends, None)] if len(sample) >= _SAMPLE_BYTES else sample
 
 
 def _open_bytes(path: Path) -> io.BufferedIOBase:

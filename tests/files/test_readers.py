@@ -2,6 +2,7 @@
 
 import gzip
 from datetime import datetime
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -41,6 +42,8 @@ LABEL_FILES = {
     "utf-16": f"address\tlabel\r\n{A}\t1\r\n{B}\t0\r\n".encode("utf-16"),
     "windows": f"address,label,note\n{A}\xa0,1,café\n{B},0,5 €\n".encode("cp1252"),
     "pasted": f"address,label\n{A}\xa0,1\n\u200b{B},0\n",
+    "joined": f"address,label\n{A},1\naddress,label\n{B},0\n",
+    "hashtag": f"id,note,address,label\n,#mev,{A},1\n,,{B},0\n",
     "japanese": f"address,label,備考\n{A},1,攻撃者\n{B},0,通常\n".encode("shift_jis"),
 }
 
@@ -76,6 +79,23 @@ def test_a_note_is_not_taken_for_a_header(saved):
     assert read_addresses(saved(f"{A},wallet\n{B},account\n")) == [A, B]
     with pytest.raises(InputError, match="line 2: 'Wallets' is not an address"):
         read_addresses(saved(f"{A}\nWallets\n{B}\n"))
+
+
+def test_a_second_address_on_a_line_is_not_dropped_as_a_note(saved):
+    assert read_addresses(saved(f"address\n{A},a bot\n")) == [A]
+    with pytest.raises(InputError, match=f"line 2: '{B}' lies beyond"):
+        read_addresses(saved(f"address\n{A},{B}\n"))
+
+
+def test_a_repeated_account_keeps_its_bot(saved):
+    assert read_labels(saved(f"address,label,bot_id\n{A},1,\n{A},1,x")).rows() == [(A, 1, "x")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("shift", ["", "x"])
+def test_a_character_across_the_end_of_the_first_megabyte(encoding, shift, saved):
+    content = f"address,label,note\n{A},1,{shift}{'😀' * 300_000}\n"
+    assert read_labels(saved(content.encode(encoding))).rows() == [(A, 1, None)]
 
 
 def test_addresses_in_an_option():
@@ -145,6 +165,20 @@ def test_a_bad_feature_table(content, message, saved):
         read_feature_table(saved(content))
 
 
+@pytest.mark.parametrize(
+    "other", [[[1]], [{"a": 1}], [b"a"], [datetime(2023, 7, 13)], pl.Series(["a"], dtype=pl.Categorical)]
+)
+def test_typed_columns_that_hold_no_numbers_are_left_out(other):
+    features, _ = read_feature_table(pl.DataFrame({"address": [A], "gas": [7], "other": other}))
+    assert features.rows() == [(A, 7.0)]
+
+
+def test_flags_are_features_in_a_csv_as_in_a_frame(saved):
+    frame = pl.DataFrame({"address": [A, B], "is_contract": [True, False]})
+    for source in (frame, saved(f"address,is_contract\n{A},TRUE\n{B},False")):
+        assert read_feature_table(source)[0].rows() == [(A, 1.0), (B, 0.0)]
+
+
 @given(st.integers(0, 10**38 - 1), st.sampled_from(["{}", "{:,}", "0x{:064x}"]))
 def test_amounts_stay_exact(amount, spelling):
     column = "value_binary" if "x" in spelling else "value"
@@ -153,7 +187,7 @@ def test_amounts_stay_exact(amount, spelling):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1.2E+18", "1200000000000000000.0", 1.2e18, "1.5", "21.000", "-1", "9" * 39]
+    "cell", ["1.2E+18", "1200000000000000000.0", 1.2e18, "1.5", Decimal("1.5"), "21.000", "-1", "9" * 39]
 )
 def test_inexact_amounts_are_refused(cell):
     with pytest.raises(InputError, match=r"row 1: .* in column `value`"):
@@ -161,7 +195,15 @@ def test_inexact_amounts_are_refused(cell):
 
 
 @pytest.mark.parametrize(
-    "typed", ["2023-07-13T18:30", "2023-07-13 20:30+02:00", "13/07/2023 18:30", "July 13, 2023 6:30 PM UTC"]
+    "typed",
+    [
+        "2023-07-13T18:30",
+        "2023-07-13 20:30+02:00",
+        "2023-07-13 20:30 UTC+2",
+        "Jul 13 2023 13:30 GMT-0500",
+        "13/07/2023 18:30",
+        "July 13, 2023 6:30 PM UTC",
+    ],
 )
 def test_times(typed):
     assert parse_time(typed) == datetime(2023, 7, 13, 18, 30)
@@ -171,6 +213,8 @@ def test_times(typed):
     ("typed", "message"),
     [
         ("01/02/2024", "ambiguous"),
+        ("23-07-13", "ambiguous"),
+        ("0001-01-01T00:00+02:00", "Cannot read"),
         ("July 2023", "not a whole date"),
         ("soon", "Cannot read"),
         ("", "Cannot read"),
