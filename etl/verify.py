@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -49,11 +50,8 @@ def find_strays(store: Store, manifest: Manifest) -> list[str]:
 
 def mend(edit: Edit, damage: list[Damage]) -> None:
     """Forget the damaged parts and whatever vouches for their rows, and set stray files aside."""
-    root = edit.store.root
     for stray in find_strays(edit.store, edit.manifest):
-        aside = root / STRAY_FOLDER / stray.removeprefix("data/")
-        aside.parent.mkdir(parents=True, exist_ok=True)
-        (root / stray).replace(aside)
+        set_aside(edit.store, edit.store.root / stray)
     names = {each.part.name for each in damage}
     damaged = [part for part in edit.manifest.parts if part.name in names]
     edit.remove(damaged)
@@ -62,6 +60,12 @@ def mend(edit: Edit, damage: list[Damage]) -> None:
         edit.manifest.blocks_dropped_at = edit.manifest.version
     if blocks := blocks_of(part for part in damaged if part.kind == HISTORIES):
         _uncover(edit, blocks)
+
+
+def set_aside(store: Store, path: Path) -> None:
+    aside = store.root / STRAY_FOLDER / str(path.relative_to(store.root)).removeprefix("data/")
+    aside.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(aside)
 
 
 def _uncover(edit: Edit, lost: BlockSet) -> None:

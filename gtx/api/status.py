@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,16 +45,20 @@ class Status:
     snapshots: list[str]  # newest first
     model: Path | None
     scores: Path | None
+    missing_files: list[str]  # deleted by another program; the counts above still include their rows
     bytes_on_disk: dict[str, int]
     next_steps: list[str]
 
 
 def status(*, store: StoreLike = None) -> Status:
-    """Read from the manifest and a few small files, so it is quick however large the store is."""
+    """Read from the manifest, folder listings and a few small files, so it is quick in a large store."""
     store = Store(store)
     with store.read() as reading:
-        manifest, histories = reading.manifest, _histories(reading)
+        manifest, missing = reading.manifest, _missing_data(reading)
+        has_lost_coverage = any(path.startswith("data/coverage/") for path in missing)
+        histories = Histories() if has_lost_coverage else _histories(reading)
     snapshots, model = list_snapshots(store), newest_model(store.root)
+    missing += [str(each.path.relative_to(store.root)) for each in snapshots if not each.path.exists()]
     scores = path if (path := scores_path(store)).exists() else None
     blocks, with_logs, to_label = manifest.covered(), len(labellable(manifest)), len(unlabelled(manifest))
     return Status(
@@ -70,14 +76,28 @@ def status(*, store: StoreLike = None) -> Status:
         snapshots=[snapshot.name for snapshot in snapshots],
         model=model,
         scores=scores,
+        missing_files=missing,
         bytes_on_disk={
             "data": sum(file.size for part in manifest.parts for file in part.files.values()),
             "snapshots": bytes_under(folder_of(store)),
             "models and scores": sum(bytes_under(path.parent) for path in (model, scores) if path),
         },
-        next_steps=_steps_to_fill(blocks, histories, to_label)
+        next_steps=_steps_to_fill(missing, blocks, histories, to_label)
         or _steps_to_use(store, manifest, blocks, histories, snapshots, model, scores),
     )
+
+
+def _missing_data(reading: Reading) -> list[str]:
+    """One listing for each table: asking after each file would take seconds in a large store."""
+    listed: dict[str, set[str]] = defaultdict(set)
+    for part in reading.manifest.parts:
+        name = f"{part.name}.parquet"
+        for table in part.files:
+            listed[table].add(name)
+    for table, names in listed.items():
+        if (folder := reading.store.root / "data" / table).is_dir():
+            names.difference_update(os.listdir(folder))  # noqa: PTH208 (Paths are slow to make)
+    return sorted(f"data/{table}/{name}" for table, names in listed.items() for name in names)
 
 
 def _histories(reading: Reading) -> Histories:
@@ -92,7 +112,9 @@ def _histories(reading: Reading) -> Histories:
     )
 
 
-def _steps_to_fill(blocks: BlockSet, histories: Histories, to_label: int) -> list[str]:
+def _steps_to_fill(missing: list[str], blocks: BlockSet, histories: Histories, to_label: int) -> list[str]:
+    if missing:
+        return ["gtx verify   # says how to get back what is missing"]
     if histories.cut_off:
         return ["gtx fetch --addresses FILE   # again, to finish the histories that are cut off"]
     if not blocks and not histories.whole:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gtx.api.result_checks import check_results, result_files
 from gtx.etl import verify as checks
 from gtx.etl.errors import StoreError
 from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
@@ -23,32 +24,39 @@ class Verification:
     problems: list[Problem]
     stray_files: list[str]  # harmless to gtx
     mended: bool
-    refill: list[str]  # what brings back the rows of the damaged files, once they are dropped
+    refill: list[str]  # what brings back the contents of the damaged files, once they are dropped
 
 
 def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
-    """Check every file that the store lists. With `mend`, drop what is damaged, to be fetched again."""
+    """Check the data, snapshots, model and scores. With `mend`, drop what is damaged, to be made again."""
     store = Store(store)
+    result_sizes = [path.stat().st_size for path in result_files(store)]
     with store.read() as reading:
         manifest = reading.manifest
-        if not manifest.version:
+        if not (manifest.version or result_sizes):
             raise StoreError(
                 f"There is no store at {store.root}. Choose one with --store, or start one with `gtx fetch`."
             )
         damage = checks.find_damage(reading)
     strays = checks.find_strays(store, store.manifest())
-    mended = mend and bool(damage or strays)
-    if mended:
-        with store.edit() as edit:
-            checks.mend(edit, damage)
+    spoiled = list(check_results(store))
+    if mend:
+        if damage or strays:
+            with store.edit() as edit:
+                checks.mend(edit, damage)
+        for path in (path for each in spoiled for path in each.files if path.exists()):
+            checks.set_aside(store, path)
+    problems = [Problem(each.path, each.problem) for each in damage]
+    problems += [Problem(str(each.files[0].relative_to(store.root)), each.problem) for each in spoiled]
+    remedies = dict.fromkeys(each.remedy for each in spoiled)
     return Verification(
-        sound=mended or not damage,
-        files=sum(len(part.files) for part in manifest.parts),
-        bytes=sum(part.size for part in manifest.parts),
-        problems=[Problem(each.path, each.problem) for each in damage],
+        sound=mend or not problems,
+        files=sum(len(part.files) for part in manifest.parts) + len(result_sizes),
+        bytes=sum(part.size for part in manifest.parts) + sum(result_sizes),
+        problems=problems,
         stray_files=strays,
-        mended=mended,
-        refill=_refill(manifest, [each.part for each in damage]),
+        mended=mend and bool(problems or strays),
+        refill=[*_refill(manifest, [each.part for each in damage]), *remedies],
     )
 
 

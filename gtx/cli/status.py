@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from gtx.cli.options import JsonOption, new_app
+from gtx.etl.errors import name_some
 from gtx.etl.progress import count, spell_bytes
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def print_next_steps(steps: Iterable[str], store: Path | None) -> None:
 def _facts(found: Status) -> Iterator[tuple[str, str]]:
     chain = "a simulated chain" if found.simulated else found.chain
     yield "Store", f"{found.store} ({chain or 'empty'})"
+    if missing := found.missing_files:
+        yield "Missing", f"{count(len(missing), 'file')}, still counted below: {name_some(missing, 2)}"
     if blocks := found.blocks:
         yield "Blocks", f"{len(blocks):,}: {blocks}"
         yield "", f"{count(found.transactions, 'transaction')} and {count(found.logs, 'log')}"

@@ -13,11 +13,11 @@ app = new_app()
 def verify(
     context: typer.Context,
     mend: Annotated[
-        bool, typer.Option("--mend", help="Drop what is damaged, so that a fetch refills it.")
+        bool, typer.Option("--mend", help="Drop what is damaged, to be fetched or made again.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the store's files: checksums, row counts, and the links between blocks."""
+    """Check the store's files: data, the links between blocks, snapshots, the model and scores."""
     from gtx.api import verifying
     from gtx.cli.output import print_json
     from gtx.etl.verify import STRAY_FOLDER

@@ -1,5 +1,8 @@
 import json
 import shlex
+import shutil
+
+import pytest
 
 import gtx
 from gtx.simulation import Scenario, simulate
@@ -32,3 +35,14 @@ def test_it_counts_histories_and_disk_use(accounts_store):
     assert found["histories"].items() >= {"whole": 2049, "cut_off": 0, "transactions": 94_497}.items()
     on_disk = sum(path.stat().st_size for path in (accounts_store.root / "data").rglob("*.parquet"))
     assert found["bytes_on_disk"]["data"] == on_disk
+
+
+@pytest.mark.parametrize("pattern", ["data/histories/*", "data/coverage/*", "features/*.parquet"])
+def test_it_notices_a_deleted_file(pattern, accounts_store, tmp_path):
+    root = shutil.copytree(accounts_store.root, tmp_path / "copy")
+    gtx.build_features(set="paper", store=root)
+    assert not gtx.status(store=root).missing_files
+    (path := min(root.glob(pattern))).unlink()
+    said = run_gtx(root, "status").stdout
+    assert f"1 file, still counted below: {path.relative_to(root)}" in said
+    assert " verify " in said.partition("Next:")[2]

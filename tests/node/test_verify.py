@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -8,6 +10,7 @@ import gtx
 from gtx.etl.errors import StoreError
 from gtx.etl.histories import address_coverage
 from gtx.etl.manifest import BLOCKS
+from gtx.etl.store import Store
 from tests.node.proxy import proxy
 from tests.node.recorded import node_rows, stored_rows
 from tests.support import run_gtx
@@ -20,6 +23,10 @@ def three_parts(store, chain):
     return store.manifest().parts
 
 
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:100])
+
+
 def flip_a_bit(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
@@ -30,7 +37,7 @@ def flip_a_bit(path):
     ("harm", "problem"),
     [
         (lambda path: path.unlink(), "missing"),
-        (lambda path: path.write_bytes(path.read_bytes()[:100]), "has 100 bytes"),
+        (cut_short, "has 100 bytes"),
         (flip_a_bit, "content has changed"),
     ],
     ids=["missing", "cut short", "changed"],
@@ -126,3 +133,47 @@ def test_without_a_manifest_nothing_is_touched(store, three_parts, tmp_path):
     assert len(list(store.root.glob("data/*/*"))) == 9
     with pytest.raises(StoreError, match="no store"):
         gtx.verify(store=tmp_path / "elsewhere")
+
+
+@pytest.fixture
+def trained(trained_store, tmp_path):
+    return Store(shutil.copytree(trained_store.root, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "harm", "remedy"),
+    [
+        ("features/*.parquet", flip_a_bit, "gtx features build"),
+        ("features/*.parquet", lambda path: path.unlink(), "gtx features build"),
+        ("features/*.json", cut_short, "gtx features build"),
+        ("models/*.safetensors", flip_a_bit, "gtx cascade train"),
+        ("scores/*.parquet", cut_short, "gtx cascade score"),
+    ],
+    ids=["snapshot", "no snapshot", "record", "model", "scores"],
+)
+def test_a_damaged_result_is_named_and_set_aside(trained, pattern, harm, remedy):
+    (path,) = trained.root.glob(pattern)
+    harm(path)
+    found = gtx.verify(store=trained)
+    assert not found.sound and remedy in found.refill[0]
+    assert [trained.root / each.path for each in found.problems] == [path]
+
+    assert gtx.verify(mend=True, store=trained).mended
+    assert list(trained.root.glob("stray/*/*")) and not gtx.verify(store=trained).problems
+    assert gtx.build_features(store=trained).snapshot.read().height
+    assert gtx.status(store=trained).next_steps
+
+
+def test_damaged_totals_and_evaluations_leave_the_snapshot_and_model(trained):
+    snapshot = gtx.build_features(set="paper", store=trained).snapshot
+    cut_short(snapshot.totals_path)
+    (trained.root / "models/evaluation.json").write_text("{")
+    found = gtx.verify(mend=True, store=trained)
+    assert found.refill == ["run `gtx features build`", "run `gtx cascade evaluate`"]
+    assert snapshot.path.exists() and gtx.status(store=trained).model
+
+
+def test_checking_a_model_loads_no_training_library(trained_store):
+    code = "import gtx, sys; assert gtx.verify(store=sys.argv[1]).sound; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code, trained_store.root], text=True).split())
+    assert "gtx.cascade.model" in loaded and not {"torch", "sklearn"} & loaded

@@ -1,0 +1,77 @@
+"""Check what a store holds beside its manifest: snapshots, the model, its evaluation and the scores."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gtx.cascade.shelf import load_evaluation, model_path
+from gtx.etl.disk import checksum_of
+from gtx.etl.errors import GtxError
+from gtx.etl.store import Store
+from gtx.featurestore.scores import scores_path
+from gtx.featurestore.snapshots import find_snapshot, folder_of
+
+_REBUILD = "repeat the `gtx features build` of each damaged snapshot"
+_UNREADABLE = "it cannot be read"
+
+
+class Spoiled(NamedTuple):
+    files: list[Path]  # the damaged one, then those that are of no use without it
+    problem: str
+    remedy: str
+
+
+def result_files(store: Store) -> list[Path]:
+    snapshots = [*folder_of(store).glob("*.json"), *folder_of(store).rglob("*.parquet")]
+    single = (model_path(store.root), _evaluation_path(store), scores_path(store))
+    return snapshots + [path for path in single if path.exists()]
+
+
+def check_results(store: Store) -> Iterator[Spoiled]:
+    for record in sorted(folder_of(store).glob("*.json")):
+        yield from _check_snapshot(store, record)
+    if (model := model_path(store.root)).exists():
+        from gtx.cascade.model import load_model
+
+        if _fails(lambda: load_model(model)):
+            yield Spoiled([model], "it is not a whole model of this gtx's format", "run `gtx cascade train`")
+    if (evaluation := _evaluation_path(store)).exists() and _fails(lambda: load_evaluation(store.root)):
+        yield Spoiled([evaluation], _UNREADABLE, "run `gtx cascade evaluate`")
+    if (scores := scores_path(store)).exists() and _fails(lambda: _decode(scores)):
+        yield Spoiled([scores], _UNREADABLE, "run `gtx cascade score`")
+
+
+def _check_snapshot(store: Store, record: Path) -> Iterator[Spoiled]:
+    try:
+        snapshot = find_snapshot(store, record.stem)
+    except GtxError:
+        yield Spoiled([record, record.with_suffix(".parquet")], _UNREADABLE, _REBUILD)
+        return
+    if not snapshot.path.exists() or checksum_of(snapshot.path) != snapshot.checksum:
+        problem = "its content has changed" if snapshot.path.exists() else "it is missing"
+        yield Spoiled([snapshot.path, record, snapshot.totals_path], problem, _REBUILD)
+    elif snapshot.totals_path.exists() and _fails(lambda: _decode(snapshot.totals_path)):
+        yield Spoiled([snapshot.totals_path], _UNREADABLE, "run `gtx features build`")
+
+
+def _decode(path: Path) -> None:
+    """The check for a Parquet file that has no checksum."""
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        file.scan_contents()
+
+
+def _evaluation_path(store: Store) -> Path:
+    return model_path(store.root).with_name("evaluation.json")
+
+
+def _fails(load: Callable[[], object]) -> bool:
+    try:
+        load()
+    except PermissionError:  # no fault of the file's
+        raise
+    except (GtxError, pa.ArrowException, OSError, ValueError):
+        return True
+    return False
