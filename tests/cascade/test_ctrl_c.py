@@ -1,0 +1,63 @@
+import subprocess
+import sys
+import threading
+import time
+from contextlib import nullcontext, suppress
+
+import pytest
+
+from gtx.cascade import threads
+from tests.cascade.toy import as_table, toy_accounts
+from tests.store.test_tasks import ctrl_c_at_line
+
+# The command, in which one function of the worker threads presses Ctrl-C and never returns.
+STALLING_GTX = """
+import signal, sys, threading, time
+from unittest.mock import patch
+from gtx.cli import main
+
+def stall(*arguments, first=threading.Lock()):
+    with first:
+        while True:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(60)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with patch(sys.argv.pop(1), stall):
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "stalled"),
+    [("train", "svm_search.fit_svms"), ("evaluate", "svm_search.fit_svms"), ("score", "classifier.place")],
+)
+def test_a_command_ends_without_waiting_and_saves_nothing(command, stalled, toy_model, store, tmp_path):
+    normal = 5000 if command == "score" else 100
+    as_table(toy_accounts(50, normal)).write_parquet(table := tmp_path / "table.parquet")
+    toy_model.save(model := store.root / "models/cascade.safetensors")
+    before = model.read_bytes()
+
+    arguments = [f"gtx.cascade.{stalled}", "--store", store.root, "cascade", command, "--features", table]
+    done = subprocess.run(
+        [sys.executable, "-c", STALLING_GTX, *arguments], capture_output=True, text=True, timeout=300
+    )
+
+    assert (done.returncode, done.stdout, done.stderr.strip()) == (130, "", "")
+    assert [path for path in store.root.rglob("*") if path.is_file()] == [model]
+    assert model.read_bytes() == before
+
+
+# Python drops an interrupt that falls in the callback of a weak reference.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_at_any_line_it_leaves_no_thread_stuck(monkeypatch):
+    monkeypatch.setattr(threads, "threadpool_limits", nullcontext)  # thousands of lines, and no lock
+    others, unbroken = set(threading.enumerate()), []
+    for line in range(1500):
+        with suppress(KeyboardInterrupt), ctrl_c_at_line(line):
+            threads.map_on_threads(time.sleep, [0.001] * 3)
+            unbroken.append(line)
+        for thread in set(threading.enumerate()) - others:
+            thread.join(timeout=60)
+            assert not thread.is_alive(), f"stuck after Ctrl-C at line {line}"
+    assert 100 < len(unbroken) < 1400  # it fell on every line that there is
