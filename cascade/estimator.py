@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -26,7 +26,9 @@ class Cascade(ClassifierMixin, BaseEstimator):
     random_state : the same seed and data give the same model.
     """
 
-    def __init__(self, precision: float | None = None, random_state: int = 0) -> None:
+    def __init__(
+        self, precision: float | None = None, random_state: int | np.random.RandomState | None = 0
+    ) -> None:
         self.precision = precision
         self.random_state = random_state
 
@@ -42,7 +44,10 @@ class Cascade(ClassifierMixin, BaseEstimator):
         bots = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         accounts = Accounts(features, labels == 1, bots)
         accounts.require_trainable()
-        classifier = add_second_stage(fit_first_stage(accounts, self.random_state))
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**30)
+        classifier = add_second_stage(fit_first_stage(accounts, int(seed)))
         classifier.calibration.require(self.precision)
         self.classifier_ = classifier.aiming_at(self.precision)
         self.threshold_ = self.classifier_.threshold

@@ -14,6 +14,8 @@ from gtx.cascade.origin import Origin
 from gtx.cascade.packing import pack, unpack
 from gtx.etl.errors import InputError, name_some
 
+QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
+
 
 class Model(msgspec.Struct, frozen=True):
     classifier: Classifier
@@ -26,18 +28,20 @@ class Model(msgspec.Struct, frozen=True):
     held_out: pl.DataFrame
     nodes: pl.DataFrame  # address, label, probability, x, y: the graph's training accounts, in its order
     edges: pl.DataFrame  # source, target: rows of `nodes`
-    typical: pl.DataFrame  # feature, label, p05, p25, median, p75, p95
+    typical: pl.DataFrame  # feature, label and the QUANTILES
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
         """Rows of `address` and features -> rows of `address, probability, is_attacker`."""
         return score_table(self.classifier, self.features, table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        pack(self, Path(path))
+        pack(self, Path(path).expanduser())
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    return unpack(Path(path), Model, "Give a file that `gtx cascade train` wrote, or train again.")
+    return unpack(
+        Path(path).expanduser(), Model, "Give a file that `gtx cascade train` wrote, or train again."
+    )
 
 
 def score_table(classifier: Classifier, features: list[str], table: pl.DataFrame) -> pl.DataFrame:

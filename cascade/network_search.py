@@ -26,6 +26,11 @@ class Lesson(NamedTuple):
     validates: np.ndarray  # (nodes, heads) whether a head is checked on a node
 
 
+class _Layer(GATConv):
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """Only TorchScript needs them, and torch-geometric leaves their files in the temporary folder."""
+
+
 class Attention(torch.nn.Module):
     def __init__(self, lesson: Lesson, hidden: int, dropout: float, device: torch.device) -> None:
         super().__init__()
@@ -35,7 +40,7 @@ class Attention(torch.nn.Module):
             for array in (lesson.sent, lesson.seen.inputs, gaps)
         )
         self.edges = torch.tensor(np.stack([sources, targets]), device=device)
-        self.layer = GATConv(
+        self.layer = _Layer(
             (self.sent.shape[1], self.inputs.shape[1]),
             hidden,
             heads,

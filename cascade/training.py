@@ -8,14 +8,12 @@ import polars as pl
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.classifier import Classifier
 from gtx.cascade.fitting import FirstStage, add_second_stage, fit_first_stage
-from gtx.cascade.model import Model
+from gtx.cascade.model import QUANTILES, Model
 from gtx.cascade.origin import Origin
 from gtx.etl.progress import progress
 
 TEST_FOLDS = 5
 BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn
-
-_QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
 def train_model(
@@ -92,9 +90,7 @@ def _describe_graph(first: FirstStage, trained: pl.DataFrame) -> tuple[pl.DataFr
 def _typical_values(accounts: Accounts, features: list[str]) -> pl.DataFrame:
     by_label = []
     for label in (0, 1):
-        quantiles = np.quantile(
-            accounts.features[accounts.labels == label], list(_QUANTILES.values()), axis=0
-        )
-        columns = dict(zip(_QUANTILES, quantiles, strict=True))
+        quantiles = np.quantile(accounts.features[accounts.labels == label], list(QUANTILES.values()), axis=0)
+        columns = dict(zip(QUANTILES, quantiles, strict=True))
         by_label.append(pl.DataFrame({"feature": features, "label": label, **columns}))
     return pl.concat(by_label)

@@ -7,6 +7,7 @@ from statistics import mean
 import polars as pl
 
 from gtx.api.labelled import Labelled, TableLike, check_seed, describe_snapshot, load_labelled
+from gtx.api.saving import unless_read_only
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.results import Evaluation
 from gtx.cascade.shelf import save_evaluation
@@ -50,9 +51,9 @@ def evaluate(
         rows, notes = (_as_in_paper if protocol == "paper" else _grouped)(labelled.accounts(), repeats, seed)
     source = f"the snapshot {labelled.origin.snapshot}" if labelled.origin else "your table"
     notes.insert(0, f"On the {count(len(labelled.features), 'feature')} of {source}.")
-    simulated = labelled.origin is not None and labelled.origin.simulated
-    evaluation = Evaluation(protocol, labelled.are_derived, simulated, notes, rows)
-    save_evaluation(store.root, evaluation)
+    evaluation = Evaluation(protocol, labelled.are_derived, labelled.simulated, notes, rows)
+    with unless_read_only(store, "this evaluation for the report"):
+        save_evaluation(store.root, evaluation)
     return evaluation
 
 

@@ -28,6 +28,7 @@ class Labelled:
     features: list[str]
     origin: Origin | None
     are_derived: bool
+    simulated: bool
     without_history: pl.DataFrame  # address, label: labelled by the user, and left out
 
     def unseen(self) -> pl.DataFrame:
@@ -89,7 +90,8 @@ def load_labelled(
         which = f" of {origin.snapshot}" if origin else ""
         say(f"Left out{which}: {those} no history in these features: {named}.")
     are_derived = bool((table["source"] != "user").any())
-    return Labelled(table, rows.drop("address").columns, origin, are_derived, left_out)
+    simulated = origin.simulated if origin else given is None and store.manifest().simulated
+    return Labelled(table, rows.drop("address").columns, origin, are_derived, simulated, left_out)
 
 
 def describe_snapshot(store: Store, snapshot: Snapshot) -> Origin:

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from gtx.api.saving import output_file
 from gtx.etl.disk import write_whole
-from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
 from gtx.report.page import render_page
 
@@ -20,9 +20,7 @@ class Report:
 
 def write_report(output: str | os.PathLike[str] | None = None, *, store: StoreLike = None) -> Report:
     """Write one HTML page that works offline, by default ./gtx-report.html."""
-    path = Path(output or DEFAULT_PATH).expanduser().resolve()
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file. Give --output a file's name, such as {DEFAULT_PATH}.")
+    path = output_file(output or DEFAULT_PATH, DEFAULT_PATH)
     html, parts = render_page(Store(store))
     write_whole(path, html.encode())
     return Report(path, parts)

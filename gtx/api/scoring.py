@@ -11,6 +11,7 @@ import polars as pl
 
 from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
 from gtx.api.recent import Recent, Source, recent_features
+from gtx.api.saving import unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.classifier import Classifier
 from gtx.cascade.model import Model, load_model, score_table
@@ -19,7 +20,7 @@ from gtx.cascade.shelf import newest_model
 from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.files.addresses import AddressesLike, read_addresses
-from gtx.etl.progress import progress, say
+from gtx.etl.progress import count, progress, say
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.tasks import open_runner
 from gtx.featurestore.evidence import known_labels
@@ -63,11 +64,14 @@ def score(
         scores = _score_snapshot(store, model, find_snapshot(store, snapshot), scheduler)
     else:
         scores = model.score(read_own_features(features, snapshot)[0])
+        if origin := model.origin:
+            say(
+                "A table does not say how it was built. These scores hold only for features built with "
+                f"`{origin.definition.as_options()}` over about {count(origin.span, 'block')}."
+            )
     scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
-    if store.root.exists() and not os.access(store.root, os.W_OK):
-        say(f"{store.root} is read-only, so its `scores` view stays as it is.")
-    else:
+    with unless_read_only(store, "these scores"):
         save_scores(store, scores)
     return scores
 
@@ -92,7 +96,7 @@ def score_through(store: Store, model: Model, addresses: list[str], recent: Rece
     )
     rows = pl.DataFrame({"address": addresses}).join(answers, on="address", how="left", maintain_order="left")
     rows = _with_labels(rows, model, labels).with_columns(
-        pl.col("is_proven") | pl.col("has_proven_callers"),
+        pl.col("is_proven") | (pl.col("has_proven_callers") & pl.col("known_label").ne_missing(0)),
         is_attacker=pl.col("probability") >= model.classifier.threshold,
         via=pl.when(pl.col("via") != pl.col("address")).then("via"),
     )
@@ -120,8 +124,10 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
 def origin_of(model: Model) -> Origin:
     if model.origin is None:
         raise InputError(
-            "The model was trained on a table, which does not say how its features are defined. Score "
-            "another such table with `gtx cascade score --features FILE`, or train on a snapshot."
+            "The model was trained on a table, which does not say how its features are defined or over how "
+            "many blocks, so gtx cannot build them. Score a table with the same columns by `gtx cascade "
+            "score --features FILE`. For a model that scores addresses and snapshots, run `gtx features "
+            "build` and `gtx cascade train --labels FILE`, without --features."
         )
     return model.origin
 

@@ -10,6 +10,7 @@ import msgspec
 import polars as pl
 
 from gtx.api.labelled import TableLike, check_seed, load_labelled
+from gtx.api.saving import output_file, unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.results import CASCADE, FIRST_STAGE, StageResult, stage_result
 from gtx.cascade.shelf import model_path
@@ -51,6 +52,7 @@ def train(
     check_precision(precision)
     check_seed(seed)
     store = Store(store)
+    path = model_path(store.root) if output is None else output_file(output, "model.safetensors")
     labelled = load_labelled(store, labels, snapshot, features)
     accounts, origin = labelled.accounts(), labelled.origin
 
@@ -60,11 +62,12 @@ def train(
     model = msgspec.structs.replace(
         model, accounts=pl.concat([model.accounts, labelled.unseen()], how="vertical_relaxed")
     )
-    paths = [model_path(store.root)] if output is None else [Path(output), model_path(store.root)]
-    for path in paths:
-        model.save(path)
+    model.save(path)
+    if output is not None:
+        with unless_read_only(store, "this model"):
+            model.save(model_path(store.root))
     return Trained(
-        model=paths[0],
+        model=path,
         snapshot=origin.snapshot if origin else None,
         features=len(model.features),
         accounts=len(accounts),
@@ -72,7 +75,7 @@ def train(
         bots=accounts.count_bots(),
         without_history=labelled.without_history["address"].to_list(),
         labels_are_derived=labelled.are_derived,
-        simulated=origin is not None and origin.simulated,
+        simulated=labelled.simulated,
         folds=model.held_out["fold"].n_unique(),
         held_out_accounts=model.held_out.height,
         first_stage=stage_result(model.held_out, FIRST_STAGE),

@@ -60,6 +60,10 @@ def describe_training(trained: Trained) -> str:
     lines.append(
         f"Saved {trained.model}. It suspects accounts from a probability of {trained.threshold:.3g}."
     )
+    if trained.snapshot is None:
+        lines.append(
+            "Having learned from a table, it scores only those: `gtx cascade score --features FILE`."
+        )
     return "\n".join(lines)
 
 
@@ -146,4 +150,4 @@ def _top_rows(frame: pl.DataFrame) -> str:
 
 
 def _with_interval(share: float, interval: tuple[float, float]) -> str:
-    return f"{share:.3f} ({abs(interval[0]):.2f}–{interval[1]:.2f})"
+    return f"{share:.3f} ({interval[0]:.2f}–{interval[1]:.2f})"

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtx.cascade.model import Model
+from gtx.cascade.model import QUANTILES, Model
 from gtx.report.charts import Axis, Chart, bare_axis
-
-_QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
 class Spread(NamedTuple):
@@ -26,7 +24,7 @@ def describe_classes(model: Model) -> list[Spread]:
     meanings = {column.name: (column.unit, column.description) for column in columns}
     spreads = []
     for (name,), rows in model.typical.sort("label").partition_by("feature", as_dict=True).items():
-        normal, attacker = rows.select(*_QUANTILES).to_numpy()
+        normal, attacker = rows.select(*QUANTILES).to_numpy()
         unit, description = meanings.get(name, ("", ""))
         chart = _boxes(name, normal, attacker)
         spreads.append(Spread(name, unit, description, attacker[2], normal[2], _gap(normal, attacker), chart))
@@ -36,7 +34,7 @@ def describe_classes(model: Model) -> list[Spread]:
 def _gap(normal: np.ndarray, attacker: np.ndarray) -> float:
     """How far from even the odds are that an attacker's value is the larger one."""
     fine = np.linspace(0.05, 0.95, 19)
-    low, high = (np.interp(fine, list(_QUANTILES.values()), values) for values in (normal, attacker))
+    low, high = (np.interp(fine, list(QUANTILES.values()), values) for values in (normal, attacker))
     return float(abs(np.sign(high[:, None] - low).mean()))
 
 

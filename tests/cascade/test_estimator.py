@@ -21,7 +21,9 @@ def test_it_works_in_pipelines_and_cross_validation():
 def test_it_takes_frames_named_classes_and_groups():
     accounts = toy_accounts(60, 100, distance=3, senders_per_bot=2)
     frame, names = pd.DataFrame(accounts.features, columns=NAMES), np.where(accounts.labels, "yes", "no")
-    fitted = gtx.Cascade().fit(frame, names, groups=accounts.bots.astype(str))
+    fitted = gtx.Cascade(random_state=np.random.RandomState(0)).fit(
+        frame, names, groups=accounts.bots.astype(str)
+    )
     assert fitted.classes_.tolist() == ["no", "yes"]
     assert fitted.score(frame, names) > 0.95
     assert fitted.predict_proba(frame).sum(axis=1) == pytest.approx(1)

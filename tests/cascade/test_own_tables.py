@@ -17,13 +17,14 @@ def test_a_table_trains_a_model_that_scores_such_tables_anywhere(store, tmp_path
     as_table(toy_accounts(150, 150, distance=10)).write_csv(table := tmp_path / "table.csv")
     trained = gtx.train(features=table, output=tmp_path / "model", store=store)
     assert "falls back to the first" in describe_training(trained)
+    assert "gtx cascade score --features FILE" in describe_training(trained)
 
     fresh, elsewhere = as_table(toy_accounts(5, 5, distance=10, seed=1)), tmp_path / "elsewhere"
     scores = gtx.score(features=fresh[:, ::-1], model=tmp_path / "model", store=elsewhere)
     assert scores.sort("address")["is_attacker"].to_list() == [True] * 5 + [False] * 5
     with pytest.raises(InputError, match="lacks: gas"):
         gtx.score(features=fresh.drop("gas"), store=store)
-    with pytest.raises(InputError, match="--features FILE"):
+    with pytest.raises(InputError, match=r"score --features FILE.*`gtx cascade train --labels FILE`"):
         gtx.score(addresses=fresh["address"], store=store)
     with pytest.raises(InputError, match="cannot support"):
         gtx.score(features=fresh, precision=0.999, store=store)

@@ -92,7 +92,8 @@ def test_a_short_span_fetches_back_only_to_the_last_activity(
     monkeypatch.setenv("ETHERSCAN_API_KEY", "any")
     origin = msgspec.structs.replace(real_model.origin, span=10_000)
     sent = "transactions JOIN features ON from_address = address"
-    address = gtx.query(f"SELECT arg_max(address, block_number) FROM {sent}", store=real_store).item()
+    latest = f"SELECT address FROM {sent} ORDER BY block_number DESC, address LIMIT 1"
+    address = gtx.query(latest, store=real_store).item()
     last = gtx.query(
         f"SELECT max(block_number) FROM transactions WHERE '{address}' IN (from_address, to_address)",
         store=real_store,

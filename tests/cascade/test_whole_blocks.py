@@ -3,10 +3,12 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 
 import gtx
 from gtx.api import scoring
+from gtx.api.labelled import load_labelled
 from gtx.cascade.shelf import load_evaluation
 from gtx.cli.cascade_text import describe_evaluation
 from gtx.etl.errors import InputError
@@ -38,6 +40,19 @@ def test_a_users_label_wins_but_does_not_hide_proof(chain, tmp_path):
     gtx.label(add=labels, store=chain)
     found = gtx.score(addresses=[confirmed, cleared, accused], store=chain)
     assert found.select("known_label", "verdict").rows() == [(1, "proven"), (0, "suspected"), (1, "labelled")]
+
+
+def test_a_contract_that_the_user_cleared_is_not_proven_by_its_callers(chain):
+    contract = commonest(chain, "contract", "sandwiches")
+    gtx.label(add=pl.DataFrame({"address": [contract], "label": [0]}), store=chain)
+    assert gtx.score(addresses=[contract], store=chain)["verdict"].item() == "suspected"
+
+
+def test_an_exported_table_scores_as_its_snapshot_and_stays_simulated(chain, capsys):
+    table = gtx.export_features(store=chain)
+    assert gtx.score(features=table, store=chain)["verdict"].equals(gtx.score(store=chain)["verdict"])
+    assert "built with `--set full --window 10m` over about 300 blocks" in capsys.readouterr().err
+    assert load_labelled(chain, None, None, table).simulated
 
 
 def test_scoring_in_many_tasks_loses_no_account(chain, monkeypatch):
