@@ -19,9 +19,7 @@ class Network:
     chart: Chart
 
 
-def describe_network(model: Model) -> Network | None:
-    if not model.nodes.height:
-        return None
+def describe_network(model: Model) -> Network:
     ends = pl.concat(model.edges.get_columns())
     nodes = model.nodes.with_columns(is_linked=pl.int_range(pl.len()).is_in(ends.implode()))
     pairs = model.edges.select(low=pl.min_horizontal(pl.all()), high=pl.max_horizontal(pl.all()))

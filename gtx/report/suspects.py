@@ -43,7 +43,7 @@ def describe_suspects(store: Store, model: Model | None, attackers: pl.DataFrame
     if not rows.height:
         return None
     # The busiest attackers are listed even where the model ranks them low.
-    weight = pl.coalesce("attacks", "probability")
+    weight = pl.coalesce("attacks", "probability", 0)
     leading = rows.filter(weight.rank("ordinal", descending=True).over("verdict") <= MOST_PER_VERDICT)
     totals = dict(rows["verdict"].value_counts().rows())
     return Suspects(leading.to_dicts(), {name: totals[name] for name in VERDICTS if name in totals}, scored)

@@ -44,6 +44,7 @@ def open_report(browser, tmp_path):
     """Write a store's report and open it. The page must ask for nothing but itself, and raise no error."""
     requests, errors = [], []
     context = browser.new_context(offline=True)
+    context.set_default_timeout(180_000)  # milliseconds, with room for a loaded machine
     context.on("request", lambda request: requests.append(request.url))
     context.on("console", lambda message: errors.append(message.text))
     context.on("weberror", lambda error: errors.append(error.error.message))

@@ -64,6 +64,13 @@ def test_a_million_scores_make_a_small_page(finished, tmp_path):
     assert (tmp_path / "r.html").read_text() == html
 
 
+def test_a_labelled_attacker_with_no_history_is_listed(store, tmp_path):
+    row = {"address": "0x" + "12" * 20, "known_label": 1, "used_in_training": False, "verdict": "labelled"}
+    unscored = {"probability": pl.lit(None, pl.Float64), "is_attacker": pl.lit(None, pl.Boolean)}
+    save_scores(store, pl.DataFrame(row).with_columns(**unscored))
+    assert row["address"] in gtx.write_report(tmp_path / "r.html", store=store).path.read_text()
+
+
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 10)), max_size=60))
 def test_the_curve_agrees_with_scikit_learn(pairs):
     rows = pl.DataFrame([(1, 5), *pairs], ["label", "score"], orient="row")
