@@ -1,7 +1,5 @@
 import json
 import shutil
-import signal
-import subprocess
 
 import pytest
 
@@ -12,7 +10,8 @@ from gtx.api.watching import Watcher
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
 from gtx.simulation import simulate
-from tests.support import GTX, replay_node, run_gtx
+from tests.support import replay_node
+from tests.support.processes import running_gtx
 
 
 @pytest.fixture
@@ -81,14 +80,13 @@ def test_the_command_prints_json_lines_and_misses_none_across_a_restart(trained_
     for head, options in ((10, ["--blocks", "1:"]), (30, [])):
         with replay_node("--repeat", head) as url:
             arguments = ["fetch", "--follow", "--score", "--model", model, "--rpc", url, *options]
-            command = [GTX, "--store", store.root, *arguments]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
-                while not (log := WatchLog.load(store)) or log.newest_block != head:
-                    with pytest.raises(subprocess.TimeoutExpired):
-                        watch.wait(0.2)
-                assert "Stop it first" in run_gtx(store.root, *arguments, ok=False).stderr
-                watch.send_signal(signal.SIGINT)
-                printed += map(json.loads, watch.stdout)
+            with running_gtx(store.root, *arguments) as watch:
+                watch.wait_until(lambda head=head: (log := WatchLog.load(store)) and log.newest_block == head)
+                with running_gtx(store.root, *arguments) as second:
+                    assert second.finish() == 1
+                    assert "Stop it first" in second.messages()
+                watch.stop()
+                printed += map(json.loads, watch.output().splitlines())
     sandwiches = sorted(
         (line["block_number"], line["pool"]) for line in printed if line["event"] == "sandwich"
     )

@@ -1,11 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gtx.cli.interrupts import interruptible_queries
 from gtx.cli.options import (
     AddressesOption,
     EtherscanUrlOption,
@@ -16,7 +18,7 @@ from gtx.cli.options import (
     new_app,
 )
 from gtx.etl.errors import InputError
-from gtx.etl.progress import count, spell_bytes
+from gtx.etl.progress import count, say, spell_bytes
 
 if TYPE_CHECKING:
     from gtx.api.fetching import FetchedBlocks, FetchPlan
@@ -78,17 +80,18 @@ def fetch(
                 fetching.follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=context.obj), as_json
             )
         return
-    result = fetching.fetch(
-        addresses=addresses,
-        blocks=blocks,
-        rpc=rpc,
-        etherscan_url=etherscan_url,
-        chain=chain,
-        rate=rate,
-        dry_run=dry_run,
-        scheduler=scheduler,
-        store=context.obj,
-    )
+    with nullcontext() if dry_run else _telling_what_is_kept(context.obj, of_histories=addresses is not None):
+        result = fetching.fetch(
+            addresses=addresses,
+            blocks=blocks,
+            rpc=rpc,
+            etherscan_url=etherscan_url,
+            chain=chain,
+            rate=rate,
+            dry_run=dry_run,
+            scheduler=scheduler,
+            store=context.obj,
+        )
     if as_json:
         print_json(result)
     elif isinstance(result, fetching.FetchPlan):
@@ -97,6 +100,25 @@ def fetch(
         print(_describe_blocks(result))
     else:
         print(_describe_histories(result))
+
+
+@contextmanager
+def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[None]:
+    from gtx.etl.store import Store
+
+    try:
+        with interruptible_queries():
+            yield
+    except KeyboardInterrupt:
+        manifest = Store(store).manifest()
+        if of_histories:
+            rows = sum(part.files["histories"].rows for part in manifest.parts_with("histories"))
+            kept = f"{count(rows, 'transaction')} of histories" if rows else "no histories yet"
+        else:
+            blocks = manifest.covered("logs")
+            kept = f"{count(len(blocks), 'block')} ({blocks})" if blocks else "no blocks yet"
+        say(f"Stopped. The store keeps {kept}. The same command fetches the rest.")
+        raise
 
 
 def _follow(updates: Iterator[Update], as_json: bool) -> None:

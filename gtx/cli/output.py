@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,15 +22,18 @@ if TYPE_CHECKING:
 
     Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
 
+_USUAL_WIDTH = 80  # for a terminal that does not tell its own
+
 
 def print_rows(rows: Rows, format: Format | None = None, output: Path | None = None) -> None:
     """Only a table is ever shortened. A relation is streamed."""
     format = format or _format_by_ending(output)
     if format is Format.PARQUET and output is None and sys.stdout.isatty():
         raise InputError("Parquet cannot be shown on a terminal. Add --output FILE.")
-    with _sink(output) as sink:
+    with open_output(output) as sink:
         if format is Format.TABLE:
-            sink.write(_table(rows).encode())
+            width = os.get_terminal_size(sink.fileno()).columns or _USUAL_WIDTH if sink.isatty() else None
+            sink.write(_table(rows, width).encode())
         else:
             from gtx.cli.writers import WRITERS
 
@@ -53,7 +57,7 @@ def _format_by_ending(output: Path | None) -> Format:
 
 
 @contextmanager
-def _sink(output: Path | None) -> Iterator[BinaryIO]:
+def open_output(output: Path | None) -> Iterator[BinaryIO]:
     if output is None:
         sys.stdout.flush()
         yield sys.stdout.buffer
@@ -73,9 +77,9 @@ def _is_frame(rows: Rows) -> TypeIs[pl.DataFrame]:
     return type(rows).__name__ == "DataFrame"
 
 
-def _table(rows: Rows) -> str:
+def _table(rows: Rows, width: int | None) -> str:
     if _is_frame(rows):
-        return render(rows.columns, rows.head(MOST_ROWS + 1).rows(), total=rows.height)
+        return render(rows.columns, rows.head(MOST_ROWS + 1).rows(), total=rows.height, width=width)
     if rows.columns == ["explain_key", "explain_value"]:
         return "".join(f"{plan}\n" for _, plan in rows.fetchall())
     # Python has no exact counterpart of these types, so DuckDB spells them.
@@ -84,4 +88,4 @@ def _table(rows: Rows) -> str:
         for position, kind in enumerate(rows.types, start=1)
     ]
     shown = rows.project(", ".join(columns)) if any("::" in column for column in columns) else rows
-    return render(rows.columns, shown.limit(MOST_ROWS + 1).fetchall())
+    return render(rows.columns, shown.limit(MOST_ROWS + 1).fetchall(), width=width)

@@ -1,6 +1,7 @@
 """The interactive prompt of `gtx sql`."""
 
 import os
+import signal
 from pathlib import Path
 
 import duckdb
@@ -37,6 +38,7 @@ def run_prompt(store: Path | None, format: Format | None) -> None:
         complete_while_typing=False,
     )
     say(f"Views: {', '.join(PUBLIC_VIEWS)}\n{_HELP}")
+    signal.set_wakeup_fd(-1)  # from here on Ctrl-C ends an entry, not the command
     typed = ""
     while True:
         try:
@@ -59,14 +61,14 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
         case [".columns" | ".schema", view]:
             entry = f"{_COLUMNS} = {literal(view.lower())}"
         case _ if entry.startswith("."):
-            return say(_HELP)
+            say(_HELP)
+            return
     try:
-        with interruptible_queries():  # again, since the prompt takes over signals while it reads
+        with interruptible_queries():
             if (rows := connection.sql(entry)) is not None:
                 print_rows(rows, format)
     except (duckdb.Error, GtxError, OSError) as error:
         say(describe_failure(error) or str(error))
-    return None
 
 
 def _history() -> History:

@@ -28,13 +28,18 @@ def sql(
 ) -> None:
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
-    from gtx.cli.output import print_rows
+    from gtx.cli.output import open_output, print_rows
 
+    if sum([query is not None, file is not None, views, script]) > 1:
+        raise InputError("Give only one of a query, --file, --views and --script.")
     if views:
         print_rows(querying.describe_views(store=context.obj), format, output)
     elif script:
-        print(querying.views_script(store=context.obj), end="")
-    elif query is None and file is None and sys.stdin.isatty():
+        with open_output(output) as sink:
+            sink.write(querying.views_script(store=context.obj).encode())
+    elif query is None and file is None and sys.stdin and sys.stdin.isatty():
+        if output:
+            raise InputError("--output needs a query. At the prompt, use COPY (...) TO 'FILE'.")
         from gtx.cli.prompt import run_prompt
 
         run_prompt(context.obj, format)
@@ -46,8 +51,6 @@ def sql(
 
 
 def _query_text(query: str | None, file: Path | None) -> str:
-    if query and file:
-        raise InputError("Give a query or --file, not both.")
     if query and query.lower().endswith(".sql") and "\n" not in query:
         file = Path(query)
     if file:
@@ -55,7 +58,7 @@ def _query_text(query: str | None, file: Path | None) -> str:
 
         query = read_text(file)
     elif query in (None, "-"):
-        query = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+        query = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if sys.stdin else ""
     if not query or not query.strip():
         raise InputError('The query is empty. Try: gtx sql "select count(*) from transactions"')
     return query

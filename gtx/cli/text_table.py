@@ -1,34 +1,95 @@
 """Rows as aligned text. Rich would do this, but importing it takes longer than most queries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, zip_longest
 from numbers import Number
+from textwrap import wrap
+
+from gtx.etl.errors import name_some
 
 MOST_ROWS = 100
 WIDEST_CELL = 160
+_GAP = "  "
+_ADDRESS_WIDTH, _TIME_WIDTH, _SHORTENED_WIDTH, _LONGEST_WORD = 42, 19, 13, 30
 
 
-def render(columns: Sequence[str], rows: Sequence[Sequence[object]], total: int | None = None) -> str:
-    """More than `MOST_ROWS` rows, or a longer cell than `WIDEST_CELL`, is cut, and a last line says so."""
-    whole = [[_spell(value) for value in row] for row in (columns, *rows[:MOST_ROWS])]
-    cells = [
-        [text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…" for text in row] for row in whole
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    is_number = [any(isinstance(row[index], Number) for row in rows) for index in range(len(columns))]
-    cells.insert(1, ["─" * width for width in widths])
-    lines = [
-        "  ".join(
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(row, widths, is_number, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+class _Column:
+    def __init__(self, name: str, values: Sequence[object]) -> None:
+        self.cells = [_spell(value) for value in (name, *values)]
+        self.is_number = any(isinstance(value, Number) for value in values)
+        self.wraps = all(len(word) <= _LONGEST_WORD for cell in self.cells for word in cell.split())
+        self.width = min(WIDEST_CELL, max(map(len, self.cells)))
+
+    @property
+    def is_shortened(self) -> bool:
+        return max(map(len, self.cells)) > (WIDEST_CELL if self.wraps else self.width)
+
+    def least_width(self, is_first: bool) -> int:
+        """Numbers and times stay whole. So does an address that heads its row, to be copied."""
+        if self.is_number or self.width <= (_ADDRESS_WIDTH if is_first else _TIME_WIDTH):
+            return self.width
+        return max(len(self.cells[0]), _LONGEST_WORD if self.wraps else _SHORTENED_WIDTH)
+
+    def lines(self, row: int) -> list[str]:
+        text = _shorten(self.cells[row], WIDEST_CELL if self.wraps else self.width)
+        return wrap(text, self.width) if len(text) > self.width else [text]
+
+    def pad(self, text: str) -> str:
+        return text.rjust(self.width) if self.is_number else text.ljust(self.width)
+
+
+def render(
+    columns: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    total: int | None = None,
+    width: int | None = None,
+) -> str:
+    """At most `MOST_ROWS` rows, in lines of at most `width`. The last lines say what was left out."""
+    table = [_Column(name, [row[index] for row in rows[:MOST_ROWS]]) for index, name in enumerate(columns)]
+    if width and _room_for(table) > width and len(rows) == 1 and len(columns) > 2:
+        table = [_Column("column", columns), _Column("value", [_spell(value) for value in rows[0]])]
+        table[1].wraps = True
+    shown = _fit(table, width) if width else table
+
+    notes = []
     if len(rows) > MOST_ROWS:
-        of = f" of {total:,}" if total else ""
-        lines.append(f"Only the first {MOST_ROWS}{of} rows are shown. Use --format csv for all.")
-    elif any(len(text) > WIDEST_CELL for row in whole for text in row):
-        lines.append("Long values are shortened. Use --format csv to see them whole.")
+        notes.append(f"Only the first {MOST_ROWS}{f' of {total:,}' if total else ''} rows are shown.")
+    if hidden := [column.cells[0] for column in table[len(shown) :]]:
+        notes.append(f"No room for {name_some(hidden)}.")
+    if any(column.is_shortened for column in shown):
+        notes.append("Long values are shortened.")
+    note = " ".join([*notes, "Use --format csv for all."]) if notes else ""
+    lines = [*_lines(shown), *wrap(note, width or len(note) + 1, break_on_hyphens=False)]
     return "\n".join(lines) + "\n"
+
+
+def _room_for(table: Sequence[_Column]) -> int:
+    return sum(column.width for column in table) + len(_GAP) * (len(table) - 1)
+
+
+def _fit(table: list[_Column], width: int) -> list[_Column]:
+    """Narrow the columns, keep the first ones that fit, and hand back any room, to the least needy first."""
+    least = [min(column.width, width, column.least_width(column is table[0])) for column in table]
+    ends = [end for end in accumulate(each + len(_GAP) for each in least) if end <= width + len(_GAP)]
+    shown, spare = table[: len(ends)], width + len(_GAP) - ends[-1]
+    for column, narrowest in sorted(zip(shown, least, strict=False), key=lambda pair: pair[0].width):
+        column.width = min(column.width, narrowest + spare)
+        spare -= column.width - narrowest
+    return shown
+
+
+def _lines(table: list[_Column]) -> Iterator[str]:
+    for row in range(len(table[0].cells) if table else 0):
+        for texts in zip_longest(*(column.lines(row) for column in table), fillvalue=""):
+            yield _GAP.join(map(_Column.pad, table, texts)).rstrip()
+        if row == 0:
+            yield _GAP.join("─" * column.width for column in table)
+
+
+def _shorten(text: str, width: int) -> str:
+    """From the middle, since people know a hash by its two ends."""
+    end = width // 3
+    return text if len(text) <= width else f"{text[: width - end - 1]}…{text[len(text) - end :]}"
 
 
 def _spell(value: object) -> str:

@@ -2,6 +2,7 @@ import pytest
 
 from gtx.cli.arguments import tidy
 from tests.support import run_gtx
+from tests.support.servers import closed_port
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,8 @@ def test_common_ways_of_typing_are_understood(typed, meant):
 
 @pytest.mark.parametrize("before", [["--blocks", "1"], ["--blocks"], ["--rcp"], ["--addresses"]])
 def test_a_misplaced_url_is_not_echoed(store, before):
-    done = run_gtx(store.root, "fetch", *before, "http://127.0.0.1:1/v2/SECRETKEY", ok=False)
+    with closed_port() as nobody:
+        done = run_gtx(store.root, "fetch", *before, f"http://{nobody}/v2/SECRETKEY", ok=False)
     assert "--rpc" in done.stderr
     assert "secretkey" not in (done.stdout + done.stderr).lower()
 

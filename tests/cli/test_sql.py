@@ -1,10 +1,13 @@
 import json
 import os
 import pty
-import signal
+import re
+import selectors
 import subprocess
 import sys
+import termios
 import time
+from contextlib import contextmanager
 
 import duckdb
 import polars as pl
@@ -15,6 +18,7 @@ import gtx
 from gtx.featurestore.connection import PUBLIC_VIEWS
 from tests.support import GTX, run_gtx
 from tests.support.chain import add_blocks
+from tests.support.processes import running, running_gtx
 
 WIDE = f"SELECT {10**37 + 1}::HUGEINT AS height, '{2**255 + 1}'::BIGNUM AS amount"
 
@@ -74,6 +78,18 @@ def test_a_query_comes_from_a_file_or_stdin(store, tmp_path):
         )
 
 
+def test_a_closed_stdin_is_an_empty_query(store):
+    with running("sh", "-c", 'exec "$@" <&-', "sh", GTX, "--store", store.root, "sql") as query:
+        assert query.finish() == 1
+        assert "The query is empty" in query.messages()
+
+
+def test_no_option_is_silently_ignored(store, tmp_path):
+    assert "only one of" in run_gtx(store.root, "sql", "SELECT 1", "--views", ok=False).stderr
+    assert run_gtx(store.root, "sql", "--script", "--output", tmp_path / "views.sql").stdout == ""
+    assert "CREATE" in (tmp_path / "views.sql").read_text()
+
+
 def test_a_failed_query_leaves_the_output_file_alone(store, tmp_path):
     (path := tmp_path / "rows.csv").write_text("kept")
     failing = "SELECT if(range < 200000, range, error('late')) FROM range(300000)"
@@ -82,27 +98,21 @@ def test_a_failed_query_leaves_the_output_file_alone(store, tmp_path):
 
 
 def test_an_endless_result_streams_into_a_closed_pipe(store):
-    command = [GTX, "--store", store.root, "sql", "FROM range(1000000000000)", "--format", "csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as query:
+    endless = ("sql", "FROM range(1000000000000)", "--format", "csv")
+    with running_gtx(store.root, *endless, stdout=subprocess.PIPE) as query:
         assert [query.stdout.readline() for _ in range(2)] == [b"range\n", b"0\n"]
         query.stdout.close()
-        assert query.stderr.read() == b""
-    assert query.returncode == 141
+        assert (query.finish(), query.messages()) == (141, "")
 
 
 @pytest.mark.parametrize("format", ["table", "csv"])
 def test_ctrl_c_stops_a_long_query(store, tmp_path, format):
     started = tmp_path / "started.csv"
     endless = f"COPY (SELECT 1) TO '{started}'; SELECT count(*) FROM range(1000000000000) WHERE range % 7 = 1"
-    with subprocess.Popen([GTX, "--store", store.root, "sql", endless, "--format", format]) as query:
-        try:
-            while not started.exists():
-                time.sleep(0.05)
-            time.sleep(1)
-            query.send_signal(signal.SIGINT)
-            assert query.wait(60) == 130
-        finally:
-            query.kill()
+    with running_gtx(store.root, "sql", endless, "--format", format) as query:
+        query.wait_until(started.exists)
+        time.sleep(1)  # most often the query is running by then, but Ctrl-C must work at any moment
+        query.stop()
 
 
 def test_output_replaces_neither_an_input_nor_the_stores_files(store, tmp_path):
@@ -134,23 +144,47 @@ def test_every_view_and_column_is_described(mainnet_store):
     assert [column for column in bare.fetchall() if column[0] in PUBLIC_VIEWS] == []
 
 
-def test_the_prompt_lists_views_survives_errors_and_keeps_history(store, tmp_path):
+@contextmanager
+def on_a_terminal(store, *arguments, env=None):
+    """Yield the command, and a function that types keys and returns what is shown up to a pattern."""
     terminal, its_end = pty.openpty()
-    environment = os.environ | {"XDG_STATE_HOME": str(tmp_path), "TERM": "dumb"}
-    command = [GTX, "--store", store.root, "sql"]
-    with subprocess.Popen(command, stdin=its_end, stdout=its_end, stderr=its_end, env=environment) as prompt:
+    termios.tcsetwinsize(its_end, (24, 80))
+    selector = selectors.PollSelector()
+    selector.register(terminal, selectors.EVENT_READ)
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
+
+    def type_and_expect(keys, pattern):
+        os.write(terminal, keys.encode())
+        shown = b""
+        while not re.search(pattern.encode(), shown, re.DOTALL):
+            command.wait_until(lambda: selector.select(0))
+            shown += os.read(terminal, 4096)
+        return shown.decode()
+
+    try:
+        with running_gtx(store.root, *arguments, env=env, **streams) as command:
+            yield command, type_and_expect
+    finally:
+        os.close(terminal)
         os.close(its_end)
 
-        def type_and_expect(keys, expected):
-            os.write(terminal, keys.encode())
-            shown = b""
-            while b"gtx> " not in shown.partition(expected.encode())[2]:
-                shown += os.read(terminal, 4096)
 
-        type_and_expect("", "transactions")
-        type_and_expect("selec 1;\r", "syntax error")
-        type_and_expect(".columns transactions\r", "Gas consumed")
-        type_and_expect("select 1000 +\r234;\r", "1234")
-        os.write(terminal, b".quit\r")
-    assert prompt.returncode == 0
+def test_a_wide_table_fits_a_terminal_and_is_whole_in_a_pipe(store):
+    add_blocks(store, [1, 2])
+    with on_a_terminal(store, "sql", "FROM transactions") as (_, type_and_expect):
+        shown = type_and_expect("", r"for\s+all\.")
+    assert max(map(len, shown.splitlines())) <= 80
+    assert "No room for" in shown
+    assert f"0x{2:064x}" in run_gtx(store.root, "sql", "FROM transactions").stdout
+
+
+def test_the_prompt_lists_views_survives_errors_and_keeps_history(store, tmp_path):
+    environment = {"XDG_STATE_HOME": str(tmp_path), "TERM": "dumb"}
+    with on_a_terminal(store, "sql", env=environment) as (prompt, type_and_expect):
+        type_and_expect("", "transactions.*gtx> ")
+        type_and_expect("selec 1;\r", "syntax error.*gtx> ")
+        type_and_expect(".columns transactions\r", "Gas consumed.*gtx> ")
+        type_and_expect("select 1000 +\r234;\r", "1234.*gtx> ")
+        type_and_expect(".quit\r", "")
+        assert prompt.finish() == 0
     assert "selec 1;" in (tmp_path / "gtx/sql_history").read_text()

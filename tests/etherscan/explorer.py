@@ -1,10 +1,10 @@
 """A scriptable Etherscan on loopback, for the behaviours that the replay server lacks."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.servers import QuietHandler, serve_http
 
 ALICE, BOB, OTHER = ("0x" + digit * 40 for digit in "abc")
 
@@ -73,7 +73,7 @@ class Explorer:
 def serving():
     explorer = Explorer()
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             reply = explorer.answer(dict(parse_qsl(urlsplit(self.path).query)))
             status, body = reply if isinstance(reply, tuple) else (200, reply)
@@ -81,13 +81,6 @@ def serving():
             self.end_headers()
             self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        explorer.url = f"http://127.0.0.1:{server.server_port}/api"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield explorer
-        finally:
-            server.shutdown()
+    with serve_http(Handler) as url:
+        explorer.url = f"{url}/api"
+        yield explorer

@@ -1,15 +1,14 @@
 import csv
 import gzip
-import os
 import random
 import signal
-import subprocess
 import time
 
 import pytest
 
 import gtx
-from tests.support import GTX, replay_etherscan, run_gtx
+from tests.support import replay_etherscan, run_gtx
+from tests.support.processes import running_gtx
 
 KEY = {"ETHERSCAN_API_KEY": "any"}
 COUNTS = "SELECT count(*), count(DISTINCT transaction_hash) FROM transactions"
@@ -46,15 +45,12 @@ def test_kills_and_a_low_cap_lose_and_double_nothing(store, labels):
     with replay_etherscan("--cap", 100) as url:
         arguments = ["fetch", "--addresses", labels, "--etherscan-url", url, "--rate"]
         for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
-            version = store.manifest().version
-            command = [GTX, "--store", store.root, *arguments, "200"]
-            with subprocess.Popen(command, env=os.environ | KEY, stderr=subprocess.PIPE, text=True) as fetch:
-                while store.manifest().version < version + 2 and fetch.poll() is None:
-                    time.sleep(0.05)
+            saved = store.manifest().version + 2
+            # At this rate the three runs get through a third of the calls, however fast the machine.
+            with running_gtx(store.root, *arguments, 100, env=KEY) as fetch:
+                fetch.wait_until(lambda saved=saved: store.manifest().version >= saved)
                 time.sleep(moments.uniform(0, 2))
-                fetch.send_signal(stop)
-                assert "Traceback" not in fetch.communicate()[1]
-            assert fetch.returncode in (-signal.SIGKILL, 130)
+                fetch.stop(stop)
         assert 0 < gtx.query(COUNTS, store=store).row(0)[0] < 94_497
         run_gtx(store.root, *arguments, 1000, env=KEY)
     assert gtx.query(COUNTS, store=store).row(0) == (94_497, 94_497)

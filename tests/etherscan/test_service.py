@@ -1,6 +1,5 @@
 import json
 import signal
-import subprocess
 import tempfile
 import threading
 
@@ -13,7 +12,9 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, SourceError
 from gtx.etl.histories import address_coverage
 from tests.etherscan.explorer import ALICE, BOB, refusal, rows_in_blocks, serving
-from tests.support import GTX, run_gtx
+from tests.support import run_gtx
+from tests.support.processes import running_gtx
+from tests.support.servers import closed_port
 
 DAILY_LIMIT = "Max daily rate limit reached. 110000 (100%) of 100000 day/limit"
 
@@ -179,10 +180,11 @@ def test_a_bad_address_is_reported_with_its_line_before_any_call(explorer, store
 def test_the_key_is_sent_but_never_shown_or_stored(explorer, store):
     key = "SECRETKEY123"
     explorer.interfere = lambda query: query["action"] == "txlist" and refusal(f"Bad call: {query}")
-    for url in (explorer.url, "http://127.0.0.1:1/api"):
-        options = ("--addresses", ALICE, "--etherscan-url", url)
-        done = run_gtx(store.root, "fetch", *options, ok=False, env={"ETHERSCAN_API_KEY": key})
-        assert key not in done.stdout + done.stderr
+    with closed_port() as nobody:
+        for url in (explorer.url, f"http://{nobody}/api"):
+            options = ("--addresses", ALICE, "--etherscan-url", url)
+            done = run_gtx(store.root, "fetch", *options, ok=False, env={"ETHERSCAN_API_KEY": key})
+            assert key not in done.stdout + done.stderr
     assert explorer.queries[0]["apikey"] == key
     assert not [path for path in store.root.rglob("*.*") if key.encode() in path.read_bytes()]
 
@@ -198,13 +200,15 @@ def test_a_saved_reply_that_lacks_rows_is_cut_off(store, tmp_path, saved):
 
 def test_a_fetch_adds_the_rows_that_an_imported_history_lacked(explorer, store, tmp_path):
     explorer.rows = rows_in_blocks(range(20))
-    (path := tmp_path / f"{ALICE}.json").write_text(json.dumps(explorer.rows[13:]))
+    (path := tmp_path / f"{ALICE}.json").write_text(json.dumps(explorer.rows[:7]))
     gtx.import_files(path, store=store)
     assert fetch(explorer, store).new_transactions == 13
     assert stored_hashes(store) == hashes(explorer.rows)
 
 
-def test_ctrl_c_does_not_wait_for_a_stalled_request(explorer, store):
+def test_ctrl_c_does_not_wait_for_a_stalled_request_and_says_what_is_kept(explorer, store):
+    explorer.rows = rows_in_blocks([1, 2, 3], BOB)
+    fetch(explorer, store, [BOB])
     asked, released = threading.Event(), threading.Event()
 
     def stall(query):
@@ -213,12 +217,13 @@ def test_ctrl_c_does_not_wait_for_a_stalled_request(explorer, store):
             released.wait()
 
     explorer.interfere = stall
-    command = [GTX, "--store", store.root, "fetch", "--addresses", ALICE, "--etherscan-url", explorer.url]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as fetching:
+    with running_gtx(store.root, "fetch", "--addresses", ALICE, "--etherscan-url", explorer.url) as fetching:
         try:
-            assert asked.wait(60)
+            fetching.wait_until(asked.is_set)
             fetching.send_signal(signal.SIGINT)
-            assert "Traceback" not in fetching.communicate(timeout=60)[1]  # the request's own limit is 90 s
+            assert fetching.wait(80) == 130  # the request's own limit is 90 s
         finally:
             released.set()
-    assert fetching.returncode == 130
+        assert fetching.messages().splitlines()[1:] == [
+            "Stopped. The store keeps 3 transactions of histories. The same command fetches the rest."
+        ]

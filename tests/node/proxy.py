@@ -1,13 +1,13 @@
 """A node in front of a node, for the misbehaviour that the replay server lacks."""
 
 import json
-import threading
 import time
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import requests
+
+from tests.support.servers import QuietHandler, serve_http
 
 
 class Http(NamedTuple):
@@ -61,7 +61,7 @@ def is_call(call, method, block):
 def proxy(upstream, *, refuse=None, alter=None):
     front = Proxy(upstream, refuse, alter)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
@@ -77,20 +77,5 @@ def proxy(upstream, *, refuse=None, alter=None):
                 self.end_headers()
                 self.wfile.write(content)
 
-        def log_message(self, *_):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 128
-        block_on_close = False
-
-        def handle_error(self, *_):
-            pass  # clients are killed, and upstream nodes stopped, on purpose
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        front.url = f"http://127.0.0.1:{server.server_port}"
-        try:
-            yield front
-        finally:
-            server.shutdown()
+    with serve_http(Handler) as front.url:
+        yield front

@@ -1,8 +1,7 @@
 """Following a real node through reorganisations and restarts."""
 
 import json
-import signal
-import subprocess
+import threading
 
 import pytest
 
@@ -12,8 +11,8 @@ from gtx.etl.errors import SourceError
 from gtx.etl.merge import FEWEST_TO_MERGE
 from tests.node.proxy import Http, is_call, proxy
 from tests.node.recorded import node_rows, stored_rows
-from tests.support import GTX
 from tests.support.anvil import anvil
+from tests.support.processes import PATIENCE_SECONDS, running_gtx
 
 
 @pytest.fixture
@@ -62,14 +61,20 @@ def test_a_reorganisation_to_a_shorter_chain(store, node):
 
 def test_a_reorganisation_in_the_middle_of_a_fetch(store, node):
     grow(node, 2)
-    reorganise = [grow_for_a_while(node, 4)]
+    take_back, changing, changed = grow_for_a_while(node, 4), threading.Lock(), threading.Event()
+
+    def hold_back_the_last_block(calls):
+        if is_call(calls[0], "eth_getBlockReceipts", 6):
+            changed.wait(PATIENCE_SECONDS)
 
     def alter(call, _):
-        if is_call(call, "eth_getBlockReceipts", 4) and reorganise:
-            reorganise.pop()()
-            grow(node, 4, value=2)
+        with changing:  # other replies wait, or their retries could run out on the half-grown chain
+            if is_call(call, "eth_getBlockReceipts", 4) and not changed.is_set():
+                take_back()
+                grow(node, 4, value=2)
+                changed.set()
 
-    with proxy(node.url, alter=alter) as front:
+    with proxy(node.url, refuse=hold_back_the_last_block, alter=alter) as front:
         gtx.fetch(blocks="1:7", rpc=front.url, rate=7, store=store)
     assert stored_rows(store) == node_rows(node, range(1, 7))
 
@@ -124,11 +129,10 @@ def test_following_resumes_where_it_stopped_and_piles_up_no_files(store, node):
 
 
 def test_the_command_prints_each_update_until_ctrl_c(store, node):
-    command = [GTX, "--store", store.root, "fetch", "--follow", "--json", "--rpc", node.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as follower:
-        follower.stdout.readline()
+    with running_gtx(store.root, "fetch", "--follow", "--json", "--rpc", node.url) as follower:
+        follower.wait_until(follower.output)
         grow(node, 1)
-        update = json.loads(follower.stdout.readline())
-        follower.send_signal(signal.SIGINT)
-        assert "Traceback" not in follower.communicate()[1]
+        follower.wait_until(lambda: follower.output().count("\n") == 2)
+        follower.stop()
+        update = json.loads(follower.output().splitlines()[1])
     assert (update["added"], update["transactions"]) == ([{"first": 1, "last": 1}], 1)

@@ -1,10 +1,7 @@
 """Wrong answers, kills, a full disk and rival fetches."""
 
-import resource
 import signal
-import subprocess
 import threading
-import time
 
 import pytest
 
@@ -16,6 +13,7 @@ from gtx.etl.node.outcome import MissingBlocks
 from tests.node.proxy import Http, fail, is_call, proxy
 from tests.node.recorded import node_rows, stored_rows
 from tests.support import GTX, run_gtx
+from tests.support.processes import PATIENCE_SECONDS, running, running_gtx
 
 OTHER_HASH = "0x" + "ab" * 32
 NOBODY = "0x" + "00" * 20
@@ -143,7 +141,8 @@ def test_imported_blocks_without_logs_are_replaced(store, chain, tmp_path):
     assert stored_rows(store) == node_rows(chain, range(1, 6))
 
 
-def test_worker_processes_give_the_same_rows(store, chain):
+def test_worker_processes_give_the_same_rows(store, chain, monkeypatch):
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     assert gtx.fetch(blocks="0:290", rpc=chain.url, store=store).new_blocks == 290
     assert len(store.manifest().parts) > 1
     assert stored_rows(store) == node_rows(chain, range(290))
@@ -157,8 +156,7 @@ def test_a_throttled_download_goes_on_in_one_process(store, chain):
 
 
 def start_fetch(store, blocks, url):
-    command = [GTX, "--store", store.root, "fetch", "--blocks", blocks, "--rpc", url]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return running_gtx(store.root, "fetch", "--blocks", blocks, "--rpc", url)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
@@ -167,16 +165,17 @@ def test_a_stopped_fetch_keeps_what_it_had(store, chain, stop):
 
     def stall(call, _):
         if is_call(call, "eth_getBlockByNumber", 30):
-            released.wait(60)
+            released.wait(PATIENCE_SECONDS)
 
     with proxy(chain.url, alter=stall) as node, start_fetch(store, "1:41", node.url) as fetch:
-        while not store.manifest().covered() and fetch.poll() is None:
-            time.sleep(0.05)
-        fetch.send_signal(stop)
-        assert "Traceback" not in fetch.communicate(timeout=30)[1]
-        assert fetch.returncode != 0
+        fetch.wait_until(lambda: store.manifest().covered())
+        fetch.stop(stop)
         released.set()
+        messages = fetch.messages()
     kept = store.manifest().covered()
+    if stop == signal.SIGINT:
+        assert f"Stopped. The store keeps {len(kept)} block" in messages
+        assert f"({kept}). The same command fetches the rest." in messages
     assert 1 in kept
     assert gtx.verify(store=store).sound
     with proxy(chain.url) as node:
@@ -187,28 +186,29 @@ def test_a_stopped_fetch_keeps_what_it_had(store, chain, stop):
 
 @pytest.mark.parametrize("blocks", ["1:41", "1:290"], ids=["here", "in workers"])
 def test_a_failed_write_leaves_a_sound_store(store, chain, blocks):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
-
     gtx.fetch(blocks="5", rpc=chain.url, store=store)
-    done = run_gtx(
-        store.root, "fetch", "--blocks", blocks, "--rpc", chain.url, ok=False, preexec_fn=limit_files
-    )
-    assert "File too large" in done.stderr
+    in_2_kb = ("sh", "-c", 'ulimit -f 4 && exec "$@"', "sh")
+    command = (GTX, "--store", store.root, "fetch", "--blocks", blocks, "--rpc", chain.url)
+    # Python would keep a .pyc that the limit has cut short, and every later import of it would fail.
+    with running(*in_2_kb, *command, env={"PYTHONDONTWRITEBYTECODE": "1"}) as fetch:
+        assert fetch.finish() == 1
+        assert "File too large" in fetch.messages()
     assert gtx.verify(store=store).sound
     assert stored_rows(store) == node_rows(chain, [5])
 
 
 def test_two_fetches_at_once_store_each_row_once(store, chain):
-    both_began = threading.Barrier(2, timeout=30)
+    both_began = threading.Barrier(2, timeout=PATIENCE_SECONDS)
 
     def meet(call, _):
         if is_call(call, "eth_getBlockReceipts", 20):
             both_began.wait()
 
-    with proxy(chain.url, alter=meet) as node:
-        fetches = [start_fetch(store, blocks, node.url) for blocks in ("1:31", "11:41")]
-        for fetch in fetches:
-            assert fetch.communicate() and fetch.returncode == 0
+    with (
+        proxy(chain.url, alter=meet) as node,
+        start_fetch(store, "1:31", node.url) as first,
+        start_fetch(store, "11:41", node.url) as second,
+    ):
+        assert first.finish() == second.finish() == 0, first.messages() + second.messages()
     assert gtx.verify(store=store).sound
     assert stored_rows(store) == node_rows(chain, range(1, 41))

@@ -1,16 +1,17 @@
 """Refusals, in the words that providers really use."""
 
 import gzip
-import socket
 
 import pytest
 import requests
 
 import gtx
 from gtx.etl.errors import InputError, SourceError, StoreError
+from gtx.etl.node import client
 from tests.node.proxy import Http, error, fail, is_call, proxy
 from tests.node.recorded import node_rows, stored_rows
 from tests.support import run_gtx
+from tests.support.servers import closed_port, silent_port
 
 
 def asks_for_blocks(calls):
@@ -110,6 +111,12 @@ def test_a_url_that_is_no_node(store, response):
     assert not store.root.exists()
 
 
+def test_a_port_that_stays_silent_is_given_up(store, monkeypatch):
+    monkeypatch.setattr(client, "_FIRST_CONTACT_SECONDS", 0.1)
+    with silent_port() as silent, pytest.raises(SourceError, match=r"timed out.*Check the URL"):
+        gtx.fetch(blocks="1", rpc=f"http://{silent}", store=store)
+
+
 def test_keys_never_show(store, chain):
     def with_keys(url):
         return url.replace("//", "//user:SECRETa@") + "/v3/SECRETb?apikey=SECRETc"
@@ -120,9 +127,8 @@ def test_keys_never_show(store, chain):
         return done.stdout + done.stderr
 
     echo = Http(401, error(-32000, "no such key: SECRETb, SECRETc, SECRETa"))
-    with socket.socket() as closed, proxy(None, refuse=lambda _: echo) as rude, proxy(chain.url) as good:
-        closed.bind(("127.0.0.1", 0))
-        shown = output(f"http://127.0.0.1:{closed.getsockname()[1]}", ok=False)
+    with closed_port() as nobody, proxy(None, refuse=lambda _: echo) as rude, proxy(chain.url) as good:
+        shown = output(f"http://{nobody}", ok=False)
         shown += output(rude.url, ok=False) + output(good.url, ok=True)
     assert "Connection refused" in shown
     assert "SECRET" not in shown

@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 import threading
@@ -5,7 +6,10 @@ import time
 from contextlib import contextmanager
 from itertools import count
 
+import pytest
+
 from gtx.etl.tasks import open_runner
+from tests.support.processes import PATIENCE_SECONDS
 
 
 @contextmanager
@@ -26,7 +30,15 @@ def ctrl_c_at_line(number):
         sys.settrace(before)
 
 
-def test_ctrl_c_at_any_line_leaves_no_thread_stuck(store):
+@pytest.fixture
+def no_garbage_collection():
+    """Or the nth line could be in the finalizer of another test's garbage, which drops the interrupt."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_ctrl_c_at_any_line_leaves_no_thread_stuck(store, no_garbage_collection):
     """Python waits for a pool's threads at exit, so one that is stuck on a lock hangs the program."""
     others = set(threading.enumerate())
     for line in count():
@@ -37,7 +49,8 @@ def test_ctrl_c_at_any_line_leaves_no_thread_stuck(store):
         except KeyboardInterrupt:
             pass
         for thread in set(threading.enumerate()) - others:
-            thread.join(timeout=5)
-            assert not thread.is_alive(), f"stuck after Ctrl-C at line {line}"
+            if thread.name.startswith("ThreadPoolExecutor"):
+                thread.join(PATIENCE_SECONDS)
+                assert not thread.is_alive(), f"stuck after Ctrl-C at line {line}"
     assert len(results) == 3
     assert line > 100

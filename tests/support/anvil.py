@@ -1,18 +1,14 @@
 """A real Ethereum node on loopback."""
 
 import re
-import subprocess
-import tempfile
-import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import requests
 
 from tests.support import REPOSITORY, require
+from tests.support.processes import PATIENCE_SECONDS, running
 
 NODE_MODULES = REPOSITORY / ".tools/node/node_modules"
-_START_SECONDS = 30
 
 
 class Anvil:
@@ -25,7 +21,7 @@ class Anvil:
 
     def call(self, method, *params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        reply = self.session.post(self.url, json=request, timeout=60).json()
+        reply = self.session.post(self.url, json=request, timeout=PATIENCE_SECONDS).json()
         assert "error" not in reply, reply
         return reply["result"]
 
@@ -41,24 +37,10 @@ class Anvil:
 
 
 @contextmanager
-def anvil(*options, port=0):
+def anvil(*options):
     """Start a node that mines only when told to, and yield its `Anvil`."""
     binary = next(NODE_MODULES.glob("@foundry-rs/anvil-*/bin/anvil"), None)
     require(binary, "anvil is not installed: make .tools/node/.installed")
-    command = [binary, "--port", port, "--no-mining", "--order", "fifo", *options]
-    with (
-        tempfile.NamedTemporaryFile() as log,
-        subprocess.Popen(list(map(str, command)), stdout=log, stderr=log) as node,
-    ):
-        try:
-            yield Anvil(_wait_for_url(node, Path(log.name)))
-        finally:
-            node.kill()
-
-
-def _wait_for_url(node, log):
-    deadline = time.monotonic() + _START_SECONDS
-    while not (listening := re.search(r"Listening on (\S+)\n", log.read_text())):
-        assert node.poll() is None and time.monotonic() < deadline, log.read_text()
-        time.sleep(0.02)
-    return f"http://{listening[1]}"
+    with running(binary, "--port", 0, "--no-mining", "--order", "fifo", *options) as node:
+        listening = node.wait_until(lambda: re.search(r"Listening on (\S+)\n", node.output()))
+        yield Anvil(f"http://{listening[1]}")

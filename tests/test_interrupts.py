@@ -1,0 +1,72 @@
+"""One Ctrl-C ends a command, wherever it falls."""
+
+import sys
+
+import pytest
+
+from tests.support.processes import running
+
+PROGRAM = """
+import signal, sys, threading, time
+from contextlib import suppress
+from gtx.cli.interrupts import interruptible_queries
+from gtx.etl.ctrl_c import ctrl_c_deferred
+
+def press():
+    signal.raise_signal(signal.SIGINT)
+
+class Finalized:
+    def __del__(self):
+        press()
+
+def swallowed():
+    with suppress(KeyboardInterrupt):
+        press()
+
+def translated():
+    try:
+        press()
+    except KeyboardInterrupt:
+        raise ImportError from None
+
+def in_another_thread():
+    threading.Timer(0.2, press).start()
+
+def held_back():
+    with ctrl_c_deferred():
+        press()
+        try:
+            time.sleep(0.5)
+        except KeyboardInterrupt:
+            print("too soon")
+
+def in_an_extension():
+    def watch(frame, event, _):
+        if event == "call" and "enum" in frame.f_code.co_filename and "_duckdb" in sys.modules:
+            sys.setprofile(None)
+            press()
+
+    sys.setprofile(watch)
+    import duckdb
+
+try:
+    with interruptible_queries():
+        try:
+            {}()
+            threading.Event().wait()
+        finally:
+            time.sleep(0.5)
+            print("tidied up")
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+@pytest.mark.parametrize(
+    "how",
+    ["press", "Finalized", "swallowed", "translated", "in_another_thread", "held_back", "in_an_extension"],
+)
+def test_ctrl_c_is_neither_lost_nor_repeated(how):
+    with running(sys.executable, "-c", PROGRAM.format(how)) as program:
+        assert (program.finish(), program.messages()) == (0, "")
+        assert program.output() == "tidied up\nstopped\n"
