@@ -8,7 +8,7 @@ from textwrap import wrap
 from gtx.etl.errors import name_some
 
 MOST_ROWS = 100
-WIDEST_CELL = 160
+_WIDEST_CELL, _LONGEST_WRAPPED = 160, 500
 _GAP = "  "
 _ADDRESS_WIDTH, _TIME_WIDTH, _SHORTENED_WIDTH, _LONGEST_WORD = 42, 19, 13, 30
 
@@ -18,11 +18,11 @@ class _Column:
         self.cells = [_spell(value) for value in (name, *values)]
         self.is_number = any(isinstance(value, Number) for value in values)
         self.wraps = all(len(word) <= _LONGEST_WORD for cell in self.cells for word in cell.split())
-        self.width = min(WIDEST_CELL, max(map(len, self.cells)))
+        self.width = min(_WIDEST_CELL, max(map(len, self.cells)))
 
     @property
     def is_shortened(self) -> bool:
-        return max(map(len, self.cells)) > (WIDEST_CELL if self.wraps else self.width)
+        return max(map(len, self.cells)) > (_LONGEST_WRAPPED if self.wraps else self.width)
 
     def least_width(self, is_first: bool) -> int:
         """Numbers and times stay whole. So does an address that heads its row, to be copied."""
@@ -31,7 +31,7 @@ class _Column:
         return max(len(self.cells[0]), _LONGEST_WORD if self.wraps else _SHORTENED_WIDTH)
 
     def lines(self, row: int) -> list[str]:
-        text = _shorten(self.cells[row], WIDEST_CELL if self.wraps else self.width)
+        text = _shorten(self.cells[row], _LONGEST_WRAPPED if self.wraps else self.width)
         return wrap(text, self.width) if len(text) > self.width else [text]
 
     def pad(self, text: str) -> str:
