@@ -4,14 +4,40 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.store import Reading
+
+IMPORTED = "import"
+
+
+class Covered(NamedTuple):
+    """Every transaction of `address` in `blocks` is stored.
+
+    It is `whole` when a fetch or import got all that it asked for. Other records are progress: a rerun
+    skips their blocks, but no feature is computed from them.
+    """
+
+    address: str
+    blocks: BlockSet
+    whole: bool
 
 
 @dataclass(frozen=True)
 class Coverage:
     stored: BlockSet = field(default_factory=BlockSet)
     whole: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
+
+
+def address_coverage(reading: Reading, *, with_imported: bool = True) -> dict[str, Coverage]:
+    """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
+    return coverage_by_address(
+        record
+        for part in reading.manifest.parts_with("coverage")
+        if with_imported or part.tag != IMPORTED
+        for record in zip(*reading.store.load(part, "coverage").to_pydict().values(), strict=True)
+    )
 
 
 def coverage_by_address(records: Iterable[tuple[bytes, int, int, bool]]) -> dict[str, Coverage]:

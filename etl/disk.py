@@ -35,7 +35,7 @@ def checksum_of(path: Path) -> str:
     import xxhash
 
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def bytes_under(folder: Path) -> int:

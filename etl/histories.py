@@ -1,41 +1,15 @@
-"""Account histories in a store, and the record of which blocks each address is covered for."""
+"""Add account histories to a store."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import Coverage, coverage_by_address
+from gtx.etl.coverage import Covered
 from gtx.etl.edit import Edit
 from gtx.etl.manifest import COVERAGE, HISTORIES
-from gtx.etl.store import Reading
 from gtx.etl.tables import schema
-
-IMPORTED = "import"
-
-
-class Covered(NamedTuple):
-    """Every transaction of `address` in `blocks` is stored.
-
-    It is `whole` when a fetch or import got all that it asked for. Other records are progress: a rerun
-    skips their blocks, but no feature is computed from them.
-    """
-
-    address: str
-    blocks: BlockSet
-    whole: bool
-
-
-def address_coverage(reading: Reading, *, with_imported: bool = True) -> dict[str, Coverage]:
-    """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
-    return coverage_by_address(
-        record
-        for part in reading.manifest.parts_with("coverage")
-        if with_imported or part.tag != IMPORTED
-        for record in zip(*reading.store.load(part, "coverage").to_pydict().values(), strict=True)
-    )
 
 
 def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = "") -> int:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import Coverage
+from gtx.etl.coverage import Coverage, Covered, address_coverage
 from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.errors import InputError, SourceError, name_some
-from gtx.etl.histories import Covered, add_histories, address_coverage
+from gtx.etl.histories import add_histories
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.progress import count, progress, say
 from gtx.etl.ranges import BlocksLike, parse_blocks

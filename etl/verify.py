@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import xxhash
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import IMPORTED, Covered, address_coverage
 from gtx.etl.edit import Edit
-from gtx.etl.histories import IMPORTED, Covered, add_histories, address_coverage
+from gtx.etl.histories import add_histories
 from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
 from gtx.etl.progress import progress
 from gtx.etl.store import Reading, Store

@@ -9,7 +9,7 @@ from tests.support.processes import running
 PROGRAM = """
 import signal, sys, threading, time
 from contextlib import suppress
-from gtx.cli.interrupts import interruptible_queries
+from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.etl.ctrl_c import ctrl_c_deferred
 
 def press():
@@ -50,7 +50,7 @@ def in_an_extension():
     import duckdb
 
 try:
-    with interruptible_queries():
+    with stopping_on_ctrl_c():
         try:
             {}()
             threading.Event().wait()

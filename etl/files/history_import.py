@@ -3,11 +3,12 @@
 import polars as pl
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import IMPORTED, Covered, address_coverage
 from gtx.etl.etherscan.txlist import to_transactions
 from gtx.etl.files.block_import import finalize_imported
 from gtx.etl.files.spool import Spool
 from gtx.etl.files.table import as_hex
-from gtx.etl.histories import IMPORTED, Covered, add_histories, address_coverage
+from gtx.etl.histories import add_histories
 from gtx.etl.store import Store
 
 

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET, chain_name
+from gtx.etl.coverage import Covered, address_coverage
 from gtx.etl.errors import InputError, name_some
 from gtx.etl.files.addresses import addresses_option
 from gtx.etl.files.block_import import ImportedBlocks, import_blocks
 from gtx.etl.files.exports import read_exports
 from gtx.etl.files.history_import import import_histories
-from gtx.etl.histories import Covered, address_coverage
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.progress import count, say
 from gtx.etl.store import Store

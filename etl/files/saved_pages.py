@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import Covered
 from gtx.etl.errors import InputError
 from gtx.etl.files.addresses import ADDRESS
 from gtx.etl.files.cut_histories import MERGED, OWN, STACKED, cut_histories, weigh_histories
-from gtx.etl.histories import Covered
 from gtx.etl.progress import count, say
 
 _PARTIES = ["sender", "to", "contract_address"]

@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import Covered
 from gtx.etl.errors import SourceError
-from gtx.etl.histories import Covered, add_histories
+from gtx.etl.histories import add_histories
 from gtx.etl.history_fetch import FetchedHistories, HistoryPlan, fetching
 from gtx.etl.merge import merge_small_parts
 from gtx.etl.node.client import Node

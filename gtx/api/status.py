@@ -103,7 +103,7 @@ def _missing_data(reading: Reading) -> list[str]:
 def _histories(reading: Reading) -> Histories:
     if not reading.manifest.parts_with("coverage"):
         return Histories()
-    from gtx.etl.histories import address_coverage
+    from gtx.etl.coverage import address_coverage
 
     coverage = address_coverage(reading)
     ends = [each.whole.last for each in coverage.values() if each.whole]

@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperGroup
 
 from gtx.cli.arguments import tidy
-from gtx.cli.interrupts import interruptible_queries
+from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.etl.errors import GtxError
 
 _MODULES = {
@@ -54,7 +54,7 @@ class _LazyCommands(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with interruptible_queries():
+            with stopping_on_ctrl_c():
                 result = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtx.cli.interrupts import interruptible_queries
+from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import (
     AddressesOption,
     EtherscanUrlOption,
@@ -107,7 +107,7 @@ def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[No
     from gtx.etl.store import Store
 
     try:
-        with interruptible_queries():
+        with stopping_on_ctrl_c():
             yield
     except KeyboardInterrupt:
         manifest = Store(store).manifest()

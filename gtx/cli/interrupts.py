@@ -58,7 +58,7 @@ class _CtrlC:
 
 
 @contextmanager
-def interruptible_queries() -> Iterator[None]:
+def stopping_on_ctrl_c() -> Iterator[None]:
     """After Ctrl-C the block ends in a KeyboardInterrupt, whatever a library has made of it."""
     if threading.current_thread() is not threading.main_thread() or _is_ignored():
         yield

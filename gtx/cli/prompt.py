@@ -10,7 +10,7 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from gtx.api.querying import connect
-from gtx.cli.interrupts import interruptible_queries
+from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import Format
 from gtx.cli.output import print_rows
 from gtx.etl.errors import GtxError
@@ -64,7 +64,7 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
             say(_HELP)
             return
     try:
-        with interruptible_queries():
+        with stopping_on_ctrl_c():
             if (rows := connection.sql(entry)) is not None:
                 print_rows(rows, format)
     except (duckdb.Error, GtxError, OSError) as error:

@@ -7,7 +7,7 @@ from operator import and_
 from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.histories import address_coverage
+from gtx.etl.coverage import address_coverage
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
 from gtx.featurestore.connection import connect

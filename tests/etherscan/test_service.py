@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import address_coverage
 from gtx.etl.errors import InputError, SourceError
-from gtx.etl.histories import address_coverage
 from tests.etherscan.explorer import ALICE, BOB, refusal, rows_in_blocks, serving
 from tests.support import run_gtx
 from tests.support.processes import running_gtx

@@ -10,7 +10,8 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.histories import Covered, add_histories
+from gtx.etl.coverage import Covered
+from gtx.etl.histories import add_histories
 from gtx.etl.manifest import BLOCKS
 from gtx.etl.store import Store
 from gtx.etl.tables import schema

@@ -7,7 +7,7 @@ import pytest
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.etl.histories import address_coverage
+from gtx.etl.coverage import address_coverage
 from tests.files.exported import rows_of, write_csv
 from tests.support import run_gtx
 

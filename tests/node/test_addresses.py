@@ -8,8 +8,8 @@ import pytest
 from eth_abi import encode
 
 import gtx
+from gtx.etl.coverage import address_coverage
 from gtx.etl.errors import InputError, SourceError
-from gtx.etl.histories import address_coverage
 from tests.node.proxy import fail, is_call, proxy
 from tests.support import replay, run_gtx
 from tests.support.anvil import anvil

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 import gtx
+from gtx.etl.coverage import address_coverage
 from gtx.etl.errors import StoreError
-from gtx.etl.histories import address_coverage
 from gtx.etl.manifest import BLOCKS
 from gtx.etl.store import Store
 from tests.node.proxy import proxy
