@@ -59,7 +59,13 @@ _open_databases: weakref.WeakSet[duckdb.DuckDBPyConnection] = weakref.WeakSet()
 def open_database() -> duckdb.DuckDBPyConnection:
     """An empty in-memory database that neither downloads extensions nor spills into the working folder."""
     spill = f"{os.environ.get('TMPDIR', '/tmp')}/gtx-spill-{os.urandom(6).hex()}"
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,  # the system caches local files already
+            "temp_directory": spill,
+        }
+    )
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     _open_databases.add(connection)
     return connection

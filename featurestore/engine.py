@@ -24,7 +24,7 @@ from gtx.sql import catalog
 _TRANSACTIONS_PER_RANGE = 600_000
 _FEWEST_ACCOUNTS_PER_RANGE = 100
 # Each range filters the whole table of histories, or holds a file open while they are written.
-_MOST_RANGES_IN_MEMORY = 32
+_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY = 32, 3
 _MOST_RANGES_IN_FILES = 96
 _MOST_TRANSACTIONS_IN_MEMORY = 50_000_000  # past this, so few ranges are too large to sort quickly
 # Of memory, for each column of the histories: in their table, and as much again to work in.
@@ -105,7 +105,8 @@ def _compute_in_ranges(
     columns = _columns_in_use(database, reading, plan)
     needed = plan.transactions * len(columns) * _BYTES_PER_VALUE
     fits = needed < memory and plan.transactions <= _MOST_TRANSACTIONS_IN_MEMORY
-    ranges = min(ceil(wanted / threads) * threads, _MOST_RANGES_IN_MEMORY if fits else _MOST_RANGES_IN_FILES)
+    most_in_memory = min(_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY * threads)
+    ranges = min(ceil(wanted / threads) * threads, most_in_memory if fits else _MOST_RANGES_IN_FILES)
     size = accounts // ranges + 1
     history = f"SELECT {', '.join(columns)} FROM main.account_history"
 
