@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.support import REPOSITORY
 from tests.support.processes import running
 
 PROGRAM = """
@@ -70,3 +71,10 @@ def test_ctrl_c_is_neither_lost_nor_repeated(how):
     with running(sys.executable, "-c", PROGRAM.format(how)) as program:
         assert (program.finish(), program.messages()) == (0, "")
         assert program.output() == "tidied up\nstopped\n"
+
+
+@pytest.mark.parametrize("work", ["tasks", "cascade"])
+def test_ctrl_c_at_any_line_leaves_no_thread_stuck(work):
+    with running(sys.executable, "-m", "tests.support.every_line", work, cwd=REPOSITORY) as program:
+        assert program.finish() == 0
+        assert int(program.output()) > 100

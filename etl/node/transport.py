@@ -1,5 +1,6 @@
 """HTTP to one node. Nothing raised here holds more of the URL than its host."""
 
+import sys
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -44,6 +45,7 @@ class Transport:
         self._settings = self._session.merge_environment_settings(self._url, {}, True, None, None)
 
     def post(self, body: bytes, timeout: float) -> Response:
+        being_handled = sys.exception()
         try:
             request = self._request.copy()
             request.prepare_body(body, None)
@@ -54,7 +56,7 @@ class Transport:
                 is_packed = "Content-Encoding" in response.headers
                 content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=is_packed)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            raise Unreachable(self.redact(_root_cause(error))) from None
+            raise Unreachable(self.redact(_root_cause(error, being_handled))) from None
         if len(content) == LARGEST_REPLY_BYTES:
             raise SourceError(
                 f"{self.host} sent a reply of over {LARGEST_REPLY_BYTES >> 20} MB. Check the URL."
@@ -70,7 +72,8 @@ class Transport:
         self._session.close()
 
 
-def _root_cause(error: BaseException) -> BaseException:
-    while cause := error.__cause__ or error.__context__:
+def _root_cause(error: BaseException, unrelated: BaseException | None) -> BaseException:
+    """Short of the exception that the caller was handling, which has nothing to do with it."""
+    while (cause := error.__cause__ or error.__context__) and cause is not unrelated:
         error = cause
     return error

@@ -1,14 +1,9 @@
 import subprocess
 import sys
-import threading
-import time
-from contextlib import nullcontext, suppress
 
 import pytest
 
-from gtx.cascade import threads
 from tests.cascade.toy import as_table, toy_accounts
-from tests.store.test_tasks import ctrl_c_at_line
 
 # The command, in which one function of the worker threads presses Ctrl-C and never returns.
 STALLING_GTX = """
@@ -46,18 +41,3 @@ def test_a_command_ends_without_waiting_and_saves_nothing(command, stalled, toy_
     assert (done.returncode, done.stdout, done.stderr.strip()) == (130, "", "")
     assert [path for path in store.root.rglob("*") if path.is_file()] == [model]
     assert model.read_bytes() == before
-
-
-# Python drops an interrupt that falls in the callback of a weak reference.
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_at_any_line_it_leaves_no_thread_stuck(monkeypatch):
-    monkeypatch.setattr(threads, "threadpool_limits", nullcontext)  # thousands of lines, and no lock
-    others, unbroken = set(threading.enumerate()), []
-    for line in range(1500):
-        with suppress(KeyboardInterrupt), ctrl_c_at_line(line):
-            threads.map_on_threads(time.sleep, [0.001] * 3)
-            unbroken.append(line)
-        for thread in set(threading.enumerate()) - others:
-            thread.join(timeout=60)
-            assert not thread.is_alive(), f"stuck after Ctrl-C at line {line}"
-    assert 100 < len(unbroken) < 1400  # it fell on every line that there is

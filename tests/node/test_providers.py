@@ -188,3 +188,11 @@ def test_a_store_refuses_a_second_chain(store, chain, node_url):
     with pytest.raises(InputError, match="serves chain 31337, not base"):
         gtx.fetch(blocks="2", rpc=chain.url, chain="base", store=store)
     assert store.manifest() == before
+
+
+def test_a_failure_is_not_blamed_on_an_error_that_the_caller_is_handling(store):
+    with closed_port() as closed, pytest.raises(SourceError, match="refused"):
+        try:
+            raise KeyError("the caller's own")
+        except KeyError:
+            gtx.fetch(blocks=1, rpc=f"http://{closed}", store=store)
