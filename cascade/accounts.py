@@ -74,9 +74,10 @@ class Accounts:
             one_class = "" if attackers else "They hold one class only. "
             raise TooFewBotsError(bots, attackers, f"{one_class}Label more attackers.")
         if normal < FEWEST_NORMAL_ACCOUNTS:
+            shared = ", or empty their bot_id, since those that share one count once"
             raise InputError(
                 f"Too few normal accounts to train on: the labels hold {normal}, and at least "
-                f"{FEWEST_NORMAL_ACCOUNTS} are needed. Label more."
+                f"{FEWEST_NORMAL_ACCOUNTS} are needed. Label more{shared * (normal < len(self) - attackers)}."
             )
 
 

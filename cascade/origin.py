@@ -35,6 +35,12 @@ class Origin(msgspec.Struct, frozen=True):
                 f"`{build} --lookback {self.span}blocks`, or train on this snapshot."
             )
         if other.definition.digest != self.definition.digest:
+            if other.definition.as_options() == options:
+                files = ", ".join(own.file for own in self.definition.own if own not in other.definition.own)
+                raise InputError(
+                    f"{files} has changed since the model was trained. Score its own snapshot with "
+                    f"--snapshot {self.snapshot}, undo the change and build again, or train on this snapshot."
+                )
             own = " Its SQL files must be as they were then." if self.definition.own else ""
             raise InputError(
                 f"The model was trained on other features ({options}) than {other.snapshot} has "

@@ -1,7 +1,7 @@
 """Which blocks a store holds each address's history for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from typing import NamedTuple
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Reading
 
-IMPORTED = "import"
+# The tags of coverage: what brought the histories.
+FETCHED, IMPORTED = "", "import"
+LOOKED_UP = "lookup"  # fetched only to score an address, so not among a snapshot's default accounts
 
 
 class Covered(NamedTuple):
@@ -30,12 +32,14 @@ class Coverage:
     whole: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
 
 
-def address_coverage(reading: Reading, *, with_imported: bool = True) -> dict[str, Coverage]:
+def address_coverage(
+    reading: Reading, tags: Container[str] = (FETCHED, IMPORTED, LOOKED_UP)
+) -> dict[str, Coverage]:
     """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
     return coverage_by_address(
         record
         for part in reading.manifest.parts_with("coverage")
-        if with_imported or part.tag != IMPORTED
+        if part.tag in tags
         for record in zip(*reading.store.load(part, "coverage").to_pydict().values(), strict=True)
     )
 

@@ -6,13 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import Covered
+from gtx.etl.coverage import FETCHED, Covered
 from gtx.etl.edit import Edit
 from gtx.etl.manifest import COVERAGE, HISTORIES
 from gtx.etl.tables import schema
 
 
-def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = "") -> int:
+def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = FETCHED) -> int:
     """Store transactions together with what they cover, and return how many of them were new."""
     records = [
         {"address": bytes.fromhex(address[2:]), "first_block": first, "last_block": last, "whole": whole}

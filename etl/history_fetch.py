@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import Coverage, Covered, address_coverage
+from gtx.etl.coverage import FETCHED, LOOKED_UP, Coverage, Covered, address_coverage
 from gtx.etl.ctrl_c import ctrl_c_deferred
 from gtx.etl.errors import InputError, SourceError, name_some
 from gtx.etl.histories import add_histories
@@ -65,6 +65,7 @@ class HistoryPlan:
     wanted: BlockSet
     missing: dict[str, BlockSet]  # only the addresses that lack some blocks
     first_records: list[Covered]
+    tag: str
 
     @cached_property
     def blocks_missing(self) -> BlockSet:
@@ -77,7 +78,11 @@ class HistoryPlan:
 
 
 def plan_histories(
-    store: Store, addresses: list[str], blocks: BlocksLike | None, finalized_block: Callable[[], int]
+    store: Store,
+    addresses: list[str],
+    blocks: BlocksLike | None,
+    finalized_block: Callable[[], int],
+    tag: str,
 ) -> HistoryPlan:
     """Fix one end block for all the addresses, and find what each lacks. It writes nothing."""
     key = hashlib.sha256(f"{sorted(addresses)} {blocks!r}".encode()).hexdigest()[:16]
@@ -88,13 +93,16 @@ def plan_histories(
         say(f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks.")
     wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
     with store.read() as reading:
+        reading.require_files(
+            [*reading.manifest.parts_with("coverage"), *reading.manifest.parts_with("histories")]
+        )
         # A saved file cannot prove that it lacks no rows, so a fetch asks for its blocks again.
-        coverage = address_coverage(reading, with_imported=False)
+        coverage = address_coverage(reading, (FETCHED, LOOKED_UP))
+        on_record = address_coverage(reading, [tag])
     missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
     lacking = {address: left for address, left in missing.items() if left}
-    return HistoryPlan(
-        key, end, len(addresses), wanted, lacking, list(_first_records(missing, coverage, wanted))
-    )
+    first_records = list(_first_records(missing, on_record, wanted))
+    return HistoryPlan(key, end, len(addresses), wanted, lacking, first_records, tag)
 
 
 @contextmanager
@@ -105,7 +113,7 @@ def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
         if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, plan.end):
             edit.finalize(plan.end)  # unless that would vouch for blocks stored before they were final
         edit.manifest.unfinished_fetches[plan.key] = plan.end
-        add_histories(edit, None, plan.first_records)
+        add_histories(edit, None, plan.first_records, plan.tag)
     if plan.missing:
         say(f"Fetching {count(len(plan.missing), 'history', 'histories')} over blocks {plan.wanted}.")
     yield
@@ -114,7 +122,7 @@ def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
 
 
 def fetch_histories(store: Store, source: HistorySource, plan: HistoryPlan) -> FetchedHistories:
-    fetch = _Fetch(store, source, plan.wanted, dict(plan.missing))
+    fetch = _Fetch(store, source, plan)
     with fetching(store, source.chain_id, plan):
         try:
             fetch.run()
@@ -133,13 +141,13 @@ def _final_part(blocks: BlockSet, end: int) -> BlockSet:
 
 
 def _first_records(
-    missing: dict[str, BlockSet], coverage: dict[str, Coverage], wanted: BlockSet
+    missing: dict[str, BlockSet], on_record: dict[str, Coverage], wanted: BlockSet
 ) -> Iterator[Covered]:
     for address, left in missing.items():
-        if address not in coverage:
-            yield Covered(address, BlockSet(), whole=False)
-        elif not left and wanted - coverage[address].whole:
+        if not left and wanted - on_record.get(address, Coverage()).whole:
             yield Covered(address, wanted, whole=True)
+        elif address not in on_record:
+            yield Covered(address, BlockSet(), whole=False)
 
 
 @dataclass
@@ -151,9 +159,9 @@ class _Turn:
 
 
 class _Fetch:
-    def __init__(self, store: Store, source: HistorySource, wanted: BlockSet, missing: dict[str, BlockSet]):
-        self.store, self.source, self.wanted, self.missing = store, source, wanted, missing
-        self.total, self.new_transactions = len(missing), 0
+    def __init__(self, store: Store, source: HistorySource, plan: HistoryPlan) -> None:
+        self.store, self.source, self.wanted, self.tag = store, source, plan.wanted, plan.tag
+        self.missing, self.total, self.new_transactions = dict(plan.missing), len(plan.missing), 0
         self.unsaved: list[tuple[list[Any], Covered]] = []
         self.unsaved_rows, self.saved_at = 0, time.monotonic()
         self.rows_seen: Counter[str] = Counter()
@@ -224,8 +232,9 @@ class _Fetch:
         if self.unsaved:
             rows = [row for rows, _ in self.unsaved for row in rows]
             transactions = self.source.to_transactions(rows) if rows else None
+            covered = [each for _, each in self.unsaved]
             with self.store.edit() as edit:
-                self.new_transactions += add_histories(edit, transactions, [each for _, each in self.unsaved])
+                self.new_transactions += add_histories(edit, transactions, covered, self.tag)
             self.unsaved, self.unsaved_rows = [], 0
             merge_small_parts(self.store)
         self.saved_at = time.monotonic()

@@ -68,7 +68,7 @@ class Manifest(Struct):
     chain_id: int | None = None
     simulated: bool = False
     finalized: int = -1  # blocks above this one can still be reorganised
-    blocks_dropped_at: int = 0  # the last version that removed or replaced stored blocks
+    blocks_dropped_at: int = 0  # the last version that removed or replaced stored blocks or histories
     unfinished_fetches: dict[str, int] = {}  # digest of an address fetch: the end block that it fixed
     parts: list[Part] = []  # in block order
     retired: list[Retired] = []

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ import msgspec
 from gtx.etl import leases
 from gtx.etl.blockset import BlockSet
 from gtx.etl.disk import checksum_of, replacing, unique_suffix, write_whole
-from gtx.etl.errors import StoreError
+from gtx.etl.errors import StoreError, name_some
 from gtx.etl.manifest import FORMAT, File, Manifest, Part, Run
 from gtx.etl.tables import to_parquet
 
@@ -141,6 +142,25 @@ class Reading:
     store: Store
     manifest: Manifest
     lease: BinaryIO | None
+
+    def missing_files(self, parts: Iterable[Part]) -> list[str]:
+        """One listing for each table: asking after each file would take seconds in a large store."""
+        listed: dict[str, set[str]] = defaultdict(set)
+        for part in parts:
+            name = f"{part.name}.parquet"
+            for table in part.files:
+                listed[table].add(name)
+        for table, names in listed.items():
+            if (folder := self.store.root / "data" / table).is_dir():
+                names.difference_update(os.listdir(folder))  # noqa: PTH208 (Paths are slow to make)
+        return sorted(f"data/{table}/{name}" for table, names in listed.items() for name in names)
+
+    def require_files(self, parts: Iterable[Part]) -> None:
+        if missing := self.missing_files(parts):
+            raise StoreError(
+                f"The store has lost {name_some(missing, 2)}. Restore what is lost, or run "
+                "`gtx verify --mend` and fetch again."
+            )
 
     def close(self) -> None:
         if self.lease:

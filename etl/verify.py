@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import xxhash
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import IMPORTED, Covered, address_coverage
+from gtx.etl.coverage import Covered, address_coverage
 from gtx.etl.edit import Edit
 from gtx.etl.histories import add_histories
 from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
@@ -58,9 +58,10 @@ def mend(edit: Edit, damage: list[Damage]) -> None:
     edit.remove(damaged)
     if blocks := blocks_of(part for part in damaged if part.kind == BLOCKS):
         edit.drop_blocks(blocks)
-        edit.manifest.blocks_dropped_at = edit.manifest.version
     if blocks := blocks_of(part for part in damaged if part.kind == HISTORIES):
         _uncover(edit, blocks)
+    if any(part.kind in (BLOCKS, HISTORIES) for part in damaged):  # a snapshot may have read the damage
+        edit.manifest.blocks_dropped_at = edit.manifest.version
 
 
 def set_aside(store: Store, path: Path) -> None:
@@ -72,7 +73,9 @@ def set_aside(store: Store, path: Path) -> None:
 def _uncover(edit: Edit, lost: BlockSet) -> None:
     """Nothing tells whose rows a lost file held, so every history that reaches into it is cut off."""
     reading = Reading(edit.store, edit.manifest, None)
-    by_tag = {"": address_coverage(reading, with_imported=False), IMPORTED: address_coverage(reading)}
+    by_tag = {
+        tag: address_coverage(reading, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
+    }
     edit.remove(edit.manifest.parts_with(COVERAGE))
     for tag, covered in by_tag.items():
         records = []

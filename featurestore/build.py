@@ -21,7 +21,14 @@ from gtx.featurestore import engine, scans
 from gtx.featurestore.definitions import FeatureDefinition, digest_of
 from gtx.featurestore.increments import plan_increment
 from gtx.featurestore.scope import Scope
-from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
+from gtx.featurestore.snapshots import (
+    Snapshot,
+    data_version,
+    folder_of,
+    list_snapshots,
+    make_newest,
+    save_snapshot,
+)
 from gtx.featurestore.workspace import Database, workspace, write_parquet
 
 _ABANDONED_AFTER_SECONDS = 86_400
@@ -71,7 +78,9 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
     ]
     twins = [each for each in alike if (each.blocks, each.as_of_block) == (scope.blocks, scope.as_of_block)]
     snapshot = next((twin for twin in twins if twin.data_digest == job.data_digest(scope.blocks)), None)
-    snapshot = snapshot or _compute(job, alike, twins)
+    snapshot, version = snapshot or _compute(job, alike, twins), data_version(job.reading.manifest)
+    if snapshot.data_version != version:
+        save_snapshot(snapshot := msgspec.structs.replace(snapshot, data_version=version))
     make_newest(snapshot)
     return snapshot, all(snapshot.name != twin.name for twin in twins)
 
@@ -126,6 +135,7 @@ def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
         population=scope.population,
         population_digest=scope.population_digest,
         data_digest=data,
+        data_version=data_version(job.reading.manifest),
         checksum="",
         built_at=datetime.now(UTC),
     )

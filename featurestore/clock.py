@@ -52,7 +52,7 @@ def parse_lookback(text: LengthLike) -> Lookback:
 
 
 class Clock:
-    """Exact for stored blocks. Others are estimated from the last block before them that has a stored row.
+    """Exact for stored blocks. Others are estimated from the nearest blocks that have a stored row.
 
     No stored transaction is ever put on the wrong side of a time.
     """
@@ -79,7 +79,12 @@ class Clock:
         numbers, times = self._known
         after = int(times.searchsorted(int(time // 1), side="right"))
         anchor = max(0, after - 1)
-        estimate = int(numbers[anchor] + (time - times[anchor]) // self.block_seconds)
+        block_seconds = self.block_seconds
+        if 0 < after < len(numbers):  # slower blocks would run up against the next that is known
+            block_seconds = max(
+                block_seconds, (times[after] - times[anchor]) / (numbers[after] - numbers[anchor])
+            )
+        estimate = int(numbers[anchor] + (time - times[anchor]) // block_seconds)
         return max(-1, min(estimate, int(numbers[after]) - 1) if after < len(numbers) else estimate)
 
     def _time_of(self, block: int) -> float:

@@ -24,7 +24,6 @@ SUPPLIED = {
     "stored_blocks": "gtx.featurestore.scans:stored_blocks",
     "stored_transactions": "gtx.featurestore.scans:stored_transactions",
     "stored_logs": "gtx.featurestore.scans:stored_logs",
-    "stored_coverage": "gtx.featurestore.scans:stored_coverage",
     "is_swap_topic": "gtx.featurestore.label_views:is_swap_topic",
     "exchange_swaps": "gtx.featurestore.label_views:exchange_swaps",
     "wrapped_native": "gtx.featurestore.label_views:wrapped_native",
@@ -47,6 +46,8 @@ PUBLIC_VIEWS = (
     "logs",
     "swaps",
     "sandwiches",
+    "near_misses",
+    "leading_bots",
     "labels",
     "paper_features",
     "features",
@@ -69,6 +70,17 @@ def open_database() -> duckdb.DuckDBPyConnection:
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     _open_databases.add(connection)
     return connection
+
+
+def without_ending(sql: str) -> str:
+    """Without closing semicolons and the comments after them, which break a query that DuckDB wraps."""
+    text, end = sql.encode(), None
+    for start, kind in reversed(duckdb.tokenize(sql)):
+        if text[start : start + 1] == b";":
+            end = start
+        elif kind.name != "comment":
+            break
+    return text[:end].decode()
 
 
 def interrupt_queries() -> None:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.files.addresses import read_addresses
+from gtx.etl.files.addresses import read_address
 from gtx.featurestore.snapshots import Snapshot
 
 
@@ -25,14 +25,14 @@ class FeatureLookup:
     def row(self, address: str) -> dict[str, float]:
         """The account's features by name. The address may be in any letter case."""
         position = self._position.get(address.lower())
-        if position is None and (position := self._position.get(_one_address(address))) is None:
+        if position is None and (position := self._position.get(read_address(address))) is None:
             raise _absent(self.snapshot, address)
         return self._values.row(position, named=True)
 
 
 def describe_account(snapshot: Snapshot, address: str) -> pl.DataFrame:
     """A row for each feature: its value, unit and meaning."""
-    found = snapshot.read(pl.col("address") == _one_address(address))
+    found = snapshot.read(pl.col("address") == read_address(address))
     if not found.height:
         raise _absent(snapshot, address)
     return pl.DataFrame(
@@ -43,10 +43,6 @@ def describe_account(snapshot: Snapshot, address: str) -> pl.DataFrame:
         ["feature", "value", "unit", "description"],
         orient="row",
     )
-
-
-def _one_address(text: str) -> str:
-    return read_addresses([text])[0]
 
 
 def _absent(snapshot: Snapshot, address: str) -> InputError:

@@ -109,12 +109,8 @@ def _evaluate(reading: Reading, own: OwnFeatures, blocks: BlockSet, memory_limit
 
 
 def _subquery(own: OwnFeatures) -> str:
-    """In brackets and without its closing semicolon. Its lines keep their numbers, for DuckDB's errors."""
-    text = own.sql.encode()
-    ends = (
-        at for at, kind in duckdb.tokenize(own.sql) if text[at : at + 1] == b";" and kind.name == "operator"
-    )
-    return f"({text[: next(ends, None)].decode()}\n)"
+    """Its lines keep their numbers, for DuckDB's errors."""
+    return f"({connection.without_ending(own.sql)}\n)"
 
 
 @contextmanager

@@ -9,8 +9,8 @@ LengthLike = str | timedelta
 
 LONGEST_SECONDS = 100 * 365 * 86_400
 
-_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
-_UNIT = r"(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
+_SECONDS = {"y": 365 * 86_400, "w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_UNIT = r"(y(?:ears?)?|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 _TERM = re.compile(rf"(\d{{1,12}}(?:\.\d+)?)\s*{_UNIT}\s*")
 
 

@@ -59,10 +59,6 @@ def stored_logs(reading: Reading, blocks: BlockSet | None) -> str:
     return _scan(reading, "logs", blocks)
 
 
-def stored_coverage(reading: Reading, blocks: BlockSet | None) -> str:
-    return _scan(reading, "coverage", None)
-
-
 def stored_transactions(reading: Reading, blocks: BlockSet | None) -> str:
     """Whole blocks' transactions, and histories' from all other blocks: the node's row wins."""
     manifest = reading.manifest

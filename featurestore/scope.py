@@ -6,14 +6,16 @@ from functools import cached_property, reduce
 from operator import and_
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import coverage_by_address
+from gtx.etl.coverage import LOOKED_UP, coverage_by_address
 from gtx.etl.errors import InputError, StoreError, name_some
+from gtx.etl.manifest import Part
 from gtx.etl.progress import count
 from gtx.etl.store import Reading
+from gtx.etl.tables import COLUMNS
 from gtx.featurestore.clock import Clock, Lookback, Moment
 from gtx.featurestore.connection import open_database
 from gtx.featurestore.definitions import digest_of
-from gtx.featurestore.scans import stored_coverage
+from gtx.featurestore.scans import scan_parts
 from gtx.featurestore.snapshots import Population
 
 
@@ -26,6 +28,7 @@ class Scope:
     gaps: BlockSet = field(default_factory=BlockSet)  # within the time asked for, and not covered
     cut_off: Sequence[str] = ()  # left out, because a fetch of their history did not finish
     narrowed_by: Sequence[str] = ()  # covered for fewer blocks than other accounts are
+    skips_histories: bool = False  # the store has some, and its whole blocks come first
 
     @property
     def population_digest(self) -> str:
@@ -41,11 +44,22 @@ class Covering:
     @cached_property
     def histories(self) -> dict[str, BlockSet]:
         """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
-        if not self.reading.manifest.parts_with("coverage"):
+        return self._read(self.reading.manifest.parts_with("coverage"))
+
+    @property
+    def asked_for(self) -> list[str]:
+        """The addresses that the user fetched or imported, and not those that scoring looked up."""
+        parts = self.reading.manifest.parts_with("coverage")
+        own = [part for part in parts if part.tag != LOOKED_UP]
+        return list(self._read(own) if 0 < len(own) < len(parts) else self.histories)
+
+    def _read(self, parts: list[Part]) -> dict[str, BlockSet]:
+        """By DuckDB, because importing Arrow takes longer than a small build's whole work."""
+        if not parts:
             return {}
-        # DuckDB reads the records, because importing Arrow takes longer than a small build's whole work.
         with open_database() as database:
-            records = database.execute(stored_coverage(self.reading, None)).fetchall()
+            query = scan_parts(self.reading, parts, "coverage", COLUMNS["coverage"], None)
+            records = database.execute(query).fetchall()
         return {address: known.whole for address, known in coverage_by_address(records).items()}
 
     def is_cut_off(self, address: str) -> bool:
@@ -62,8 +76,9 @@ def covered_scope(reading: Reading, addresses: Sequence[str] | None = None) -> S
     """The accounts and all the blocks that they share, finalized or not. Either may be empty."""
     covering = Covering(reading)
     if addresses is None and covering.whole_blocks:
-        return Scope("senders", None, covering.whole_blocks)
-    listed = list(covering.histories) if addresses is None else addresses
+        tags = {part.tag for part in reading.manifest.parts_with("coverage")}
+        return Scope("senders", None, covering.whole_blocks, skips_histories=bool(tags - {LOOKED_UP}))
+    listed = covering.asked_for if addresses is None else addresses
     blocks_of = {
         address: covering.blocks_of(address) for address in listed if not covering.is_cut_off(address)
     }
@@ -107,7 +122,11 @@ def snapshot_scope(
     if not (blocks := asked & final):
         raise InputError(
             f"The store covers none of the blocks that --as-of and --lookback choose, only {final}. "
-            "Choose among those, or run `gtx fetch` for others."
+            + (
+                _narrowing_notice(scope)
+                if scope.narrowed_by
+                else "Choose among those, or run `gtx fetch` for others."
+            )
         )
     expected = asked if lookback else BlockSet.between(blocks.first, asked.last)
     return replace(scope, blocks=blocks, as_of_block=asked.last, gaps=expected - blocks)
@@ -124,18 +143,28 @@ def notices(scope: Scope) -> list[str]:
     """What a user should know about the accounts and blocks that were left out."""
     said = [f"Left out: {cut_off_notice(scope.cut_off)}"] if scope.cut_off else []
     if scope.narrowed_by:
+        said.append(_narrowing_notice(scope))
+    if scope.skips_histories:
         said.append(
-            f"All accounts are seen over fewer blocks because of {name_some(scope.narrowed_by, 3)}. "
-            "Fetch all addresses again in one command, or leave those out with --addresses."
+            "The store has whole blocks, so the accounts are their senders. For the accounts whose histories "
+            "it has, add --addresses FILE_OR_LIST."
         )
     if gaps := scope.gaps:
         fetch = "gtx fetch" if scope.addresses is None else "gtx fetch --addresses FILE_OR_LIST"
         ranges = gaps.as_option() if len(gaps.ranges) <= 3 else f"{gaps.first}:{gaps.last + 1}"
         said.append(
             f"Gaps: {count(len(gaps), 'block is', 'blocks are')} not covered ({gaps}), so the features say "
-            f"nothing of them. To fill them: {fetch} --blocks {ranges}"
+            f"nothing of them. Choose a covered stretch with --as-of and --lookback, or fill them: "
+            f"{fetch} --blocks {ranges}"
         )
     return said
+
+
+def _narrowing_notice(scope: Scope) -> str:
+    return (
+        f"All accounts are seen over fewer blocks because of {name_some(scope.narrowed_by, 3)}. "
+        "Fetch those histories again, whole, or leave them out with --addresses."
+    )
 
 
 def _check_not_empty(reading: Reading, scope: Scope) -> None:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.coverage import LOOKED_UP
 from gtx.etl.disk import write_whole
 from gtx.etl.errors import InputError, StoreError, name_some
+from gtx.etl.manifest import BLOCKS, COVERAGE, Manifest
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.definitions import FeatureDefinition
 
@@ -34,6 +36,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     population: Population  # the senders in whole blocks, the fetched histories, or those of `--addresses`
     population_digest: str
     data_digest: str  # of where the blocks' rows came from
+    data_version: int  # of the store, when a build last found these rows
     checksum: str  # of its file
     built_at: datetime
 
@@ -66,6 +69,12 @@ class Snapshot(msgspec.Struct, frozen=True):
                 f"Cannot read the snapshot {self.name} ({str(error).splitlines()[0]}). "
                 f"Run `gtx features remove {self.name}`, and build it again."
             ) from None
+
+
+def data_version(manifest: Manifest) -> int:
+    """The last version of a store that changed what a build sees by default."""
+    inputs = (part for part in manifest.parts if part.kind in (BLOCKS, COVERAGE) and part.tag != LOOKED_UP)
+    return max(manifest.blocks_dropped_at, max((part.born for part in inputs), default=0))
 
 
 def folder_of(store: StoreLike) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.files.table import LINE, Table, table_or_text
+from gtx.etl.files.table import LINE, Table, read_table, table_or_text
 
 MOST_ADDRESSES = 10_000_000
 
@@ -29,6 +29,8 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
         found = table_or_text(given, ADDRESS_SPELLINGS)
         table = found if isinstance(found, Table) else _parse_list(str(given), found)
+    elif hasattr(given, "collect_schema") or hasattr(given, "columns"):  # a frame of polars or pandas
+        table = read_table(given, ADDRESS_SPELLINGS)  # type: ignore[arg-type]
     else:
         items = re.findall(r"[^\s,;]+", given) if isinstance(given, str) else [str(item) for item in given]
         rows = pl.DataFrame({"address": items}, {"address": pl.String}).with_row_index(LINE, offset=1)
@@ -38,6 +40,15 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
             f"{table.source} holds {table.rows.height:,} addresses. Give from 1 to {MOST_ADDRESSES:,}."
         )
     return address_column(table, allow_ens=allow_ens).unique(maintain_order=True).to_list()
+
+
+def read_address(text: str) -> str:
+    """One address that was given by itself, in lowercase."""
+    rows = pl.DataFrame({LINE: 1, "address": str(text)})
+    try:
+        return str(address_column(Table("", rows, unit="item"))[0])
+    except InputError as error:
+        raise InputError(str(error).removeprefix(", item 1: ")) from None
 
 
 def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:

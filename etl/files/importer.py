@@ -76,8 +76,8 @@ def import_exports(
     )
     if without_logs:
         say(
-            f"The files {'lack some' if exports.log_files else 'hold no'} logs of blocks {without_logs}. "
-            "Features work, but `gtx label` needs every log: import again with unfiltered logs, or run "
+            f"Blocks {without_logs} are stored without logs. Features work, but `gtx label` needs every log: "
+            "import the blocks, transactions and unfiltered logs together, in one command, or run "
             f"`{_fetch_blocks(without_logs)}`."
         )
     problems = [*_block_problems(imported), *_history_problems(store, covered, addresses or [])]

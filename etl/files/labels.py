@@ -27,7 +27,9 @@ def labels_in(table: Table) -> pl.DataFrame:
     label = word.replace_strict(_MEANINGS, default=None, return_dtype=pl.Int8)
     table.refuse(label.is_null(), "label", "is not a label. Use 1/0, true/false or attacker/normal")
     bot_id = table.text("bot_id") if "bot_id" in table.columns else pl.lit(None, pl.String)
-    bot_id = pl.when(~bot_id.str.to_lowercase().is_in(_NO_BOT)).then(bot_id)
+    says_normal = bot_id.str.to_lowercase().is_in([word for word, value in _MEANINGS.items() if not value])
+    is_placeholder = bot_id.str.to_lowercase().is_in(_NO_BOT) | (says_normal & (label == 0))
+    bot_id = pl.when(~is_placeholder).then(bot_id)
     labels = table.rows.select(LINE, address=address_column(table), label=label, bot_id=bot_id)
 
     conflicts = labels.filter(pl.col("label").n_unique().over("address") > 1)

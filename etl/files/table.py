@@ -1,13 +1,14 @@
 """Read a table as people save it: any common separator or letter case, blank rows, a title on top."""
 
 import csv
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -88,12 +89,19 @@ def read_table(source: FileLike | pl.DataFrame, spellings: Spellings) -> Table:
     `spellings` gives other names by which columns go, best first. A CSV's header is the first line that
     holds the first of those columns.
     """
-    if isinstance(source, pl.DataFrame):
-        return from_frame("the table", source, spellings)
+    if not isinstance(source, str | os.PathLike):
+        return from_frame("the table", _as_frame(source), spellings)
     if isinstance(table := table_or_text(source, spellings), Table):
         return table
     wanted = ",".join(spellings)
     raise InputError(f"{source} has no `{next(iter(spellings))}` column. Add a header row such as: {wanted}")
+
+
+def _as_frame(given: Any) -> pl.DataFrame:
+    try:
+        return given.collect() if isinstance(given, pl.LazyFrame) else pl.DataFrame(given)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"Cannot read that as a table ({error}). Give a path or a data frame.") from None
 
 
 def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:

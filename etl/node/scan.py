@@ -59,7 +59,7 @@ class _Scan:
         )
         rows = tables["transactions"].filter(sender | recipient | created)
         with self.store.edit() as edit:
-            self.outcome.transactions += add_histories(edit, rows, self._progress(scanned))
+            self.outcome.transactions += add_histories(edit, rows, self._progress(scanned), self.plan.tag)
         self.outcome.missing -= scanned
         merge_small_parts(self.store)
 

@@ -9,7 +9,7 @@ import polars as pl
 from gtx.api.recent import Source, recent_features
 from gtx.api.scoring import ModelLike, open_model, origin_of, score_through
 from gtx.cascade.explanation import attended_neighbours, feature_effects
-from gtx.etl.files.addresses import read_addresses
+from gtx.etl.files.addresses import read_address
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.evidence import sandwiches_of
 
@@ -44,7 +44,7 @@ def explain(
     store: StoreLike = None,
 ) -> Explanation:
     """Why an account scores as it does. Its history is fetched if the store lacks it and a source is set."""
-    store, listed = Store(store), read_addresses([address])
+    store, listed = Store(store), [read_address(address)]
     model = open_model(store, model)
     recent = recent_features(store, origin_of(model), listed, Source(rpc, etherscan_url, rate))
     row = score_through(store, model, listed, recent).row(0, named=True)

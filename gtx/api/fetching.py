@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET, chain_name, parse_chain
+from gtx.etl.coverage import FETCHED
 from gtx.etl.errors import InputError
 from gtx.etl.progress import count, say
 from gtx.etl.ranges import BlocksLike, parse_blocks
@@ -61,7 +62,7 @@ def fetch(
     store: StoreLike = None,
 ) -> FetchedBlocks | FetchedHistories | FetchPlan:
     """Fetch the histories of `addresses`, or whole `blocks`. Only what the store lacks is asked for."""
-    request = _Request(Store(store), blocks, rpc, chain, rate, dry_run)
+    request = Request(Store(store), blocks, rpc, chain, rate, dry_run)
     if addresses is None:
         if blocks is None:
             raise InputError("Say what to fetch: --addresses FILE_OR_LIST, or --blocks RANGES.")
@@ -70,9 +71,7 @@ def fetch(
         raise InputError(
             "--scheduler spreads whole blocks. Histories come as fast as their source allows: leave it out."
         )
-    if _histories_come_from_node(rpc, etherscan_url):
-        return request.histories_from_node(addresses)
-    return request.histories_from_etherscan(addresses, etherscan_url)
+    return request.histories(addresses, etherscan_url)
 
 
 def follow(
@@ -89,7 +88,7 @@ def follow(
     """
     from gtx.etl.node.follow import follow_chain
 
-    request = _Request(Store(store), blocks, rpc, chain, rate)
+    request = Request(Store(store), blocks, rpc, chain, rate)
     with request.open_node() as (node, tip):
         wanted = None if blocks is None else parse_blocks(blocks, lambda: tip.head)
         yield from follow_chain(request.store, node, tip, wanted)
@@ -105,13 +104,14 @@ def _histories_come_from_node(rpc: str | None, etherscan_url: str | None) -> boo
 
 
 @dataclass(frozen=True, repr=False)
-class _Request:
+class Request:
     store: Store
     blocks: BlocksLike | None
     rpc: str | None
     chain: str | int | None
     rate: float | None
     dry_run: bool = False
+    tag: str = FETCHED  # of histories
 
     @contextmanager
     def open_node(self) -> Iterator[tuple[Node, Tip]]:
@@ -139,7 +139,12 @@ class _Request:
                 return _plan_blocks(self.store, node, tip, blocks)
             return _fetch_blocks(self.store, node, tip, blocks, runner)
 
-    def histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
+    def histories(self, addresses: AddressesLike, etherscan_url: str | None) -> FetchedHistories | FetchPlan:
+        if _histories_come_from_node(self.rpc, etherscan_url):
+            return self._histories_from_node(addresses)
+        return self._histories_from_etherscan(addresses, etherscan_url)
+
+    def _histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
         from gtx.etl.files.addresses import read_addresses
         from gtx.etl.history_fetch import fetch_histories, plan_histories
         from gtx.etl.node.names import resolve_names
@@ -155,7 +160,8 @@ class _Request:
                     "Add --blocks RANGES to scan those blocks, use a node that has them (erigon), "
                     "or use Etherscan: set ETHERSCAN_API_KEY and leave out --rpc."
                 )
-            plan = plan_histories(self.store, resolve_names(node, listed), self.blocks, lambda: tip.finalized)
+            listed = resolve_names(node, listed)
+            plan = plan_histories(self.store, listed, self.blocks, lambda: tip.finalized, self.tag)
             if self.dry_run:
                 return _plan_histories(node.host, plan, is_scan=not search)
             if search:
@@ -163,7 +169,7 @@ class _Request:
             say(f"Scanning {count(len(plan.blocks_missing), 'block')}: {node.host} has no address index.")
             return scan_histories(self.store, node, tip, plan)
 
-    def histories_from_etherscan(
+    def _histories_from_etherscan(
         self, addresses: AddressesLike, url: str | None
     ) -> FetchedHistories | FetchPlan:
         from gtx.etl.etherscan.client import Client
@@ -180,7 +186,7 @@ class _Request:
         client = Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain_id, self.rate)
         try:
             source = EtherscanSource(client)
-            plan = plan_histories(self.store, listed, self.blocks, source.finalized_block)
+            plan = plan_histories(self.store, listed, self.blocks, source.finalized_block, self.tag)
             return (
                 _plan_histories(client.host, plan)
                 if self.dry_run
@@ -196,6 +202,8 @@ def _fetch_blocks(
     from gtx.etl.node.fetch import fetch_blocks
     from gtx.etl.node.outcome import missing_blocks_error
 
+    with store.read() as reading:
+        reading.require_files(reading.manifest.parts_with("logs", blocks))
     say(
         f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
         f"The newest final block is {tip.finalized}."

@@ -14,7 +14,7 @@ from gtx.etl.files.labels import read_labels
 from gtx.etl.files.table import FileLike
 from gtx.etl.progress import count, say
 from gtx.etl.store import Store
-from gtx.featurestore.snapshots import Snapshot, find_snapshot
+from gtx.featurestore.snapshots import Snapshot, data_version, find_snapshot
 
 TableLike = FileLike | pl.DataFrame
 
@@ -61,6 +61,8 @@ def load_labelled(
     given = None if labels is None else read_labels(labels)
     if features is None:
         found = find_snapshot(store, snapshot)
+        if snapshot is None and found.data_version != data_version(store.manifest()):
+            say(f"The store has changed since {found.name} was built. `gtx features build` catches up.")
         rows, blocks, origin = found.read(), found.blocks, describe_snapshot(store, found)
     else:
         rows, labels_in_table = read_own_features(features, snapshot)
@@ -82,7 +84,8 @@ def load_labelled(
     if table.is_empty():
         raise InputError(
             f"None of the {count(known.height, 'labelled account')} has a history in these features. "
-            "Run `gtx fetch --addresses` with the labels' file, then `gtx features build`."
+            "With the labels' file, run `gtx fetch --addresses FILE`, then "
+            "`gtx features build --addresses FILE`."
         )
     if left_out.height:
         those = count(len(left_out), "labelled account has", "labelled accounts have")

@@ -30,7 +30,7 @@ def query(sql: str, *, store: StoreLike = None) -> pl.DataFrame:
     from gtx.featurestore.failures import describe_failure
 
     try:
-        relation = connect_for(sql, store).sql(sql)
+        relation = connect_for(sql, store).sql(views.without_ending(sql))
         return pl.DataFrame() if relation is None else pl.concat(exact_batches(relation, 1_000_000))
     except duckdb.Error as error:
         raise InputError(describe_failure(error)) from None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, cast
 
 import polars as pl
 
 from gtx.cascade.origin import Origin
+from gtx.etl.coverage import LOOKED_UP
 from gtx.etl.errors import name_some
 from gtx.etl.progress import count, say
 from gtx.etl.store import Store
@@ -83,22 +83,25 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
 
 def _fetch_recent(store: Store, addresses: list[str], origin: Origin, source: Source) -> None:
     """Look back ever further, since a busy bot's whole history would eat a day's quota."""
-    from gtx.api.fetching import FetchPlan, fetch
+    from gtx.api.fetching import FetchPlan, Request
+    from gtx.etl.history_fetch import FetchedHistories
 
     chain, span = store.manifest().chain_id or origin.chain_id, origin.span
-    ask = partial(
-        fetch, chain=chain, rpc=source.rpc, etherscan_url=source.etherscan_url, rate=source.rate, store=store
-    )
+
+    def ask(*, dry_run: bool = False) -> FetchedHistories | FetchPlan:
+        request = Request(store, f"-{lookback}:", source.rpc, chain, source.rate, dry_run, LOOKED_UP)
+        return request.histories(addresses, source.etherscan_url)
+
     lookback = 2 * span
     while addresses:
-        plan = cast(FetchPlan, ask(addresses=addresses, blocks=f"-{lookback}:", dry_run=True))
+        plan = cast(FetchPlan, ask(dry_run=True))
         if plan.estimated_requests > len(addresses) + _MOST_SCANNED_BLOCKS:
             say(
                 f"{plan.source} keeps no index of addresses, and blocks {plan.blocks} are too many to scan "
                 "unasked. Use Etherscan, or scan some with `gtx fetch --addresses LIST --blocks RANGES`."
             )
             return
-        fetched = ask(addresses=addresses, blocks=f"-{lookback}:").blocks
+        fetched = ask().blocks
         if fetched.first == 0:
             return
         last_active = {each.address: each.blocks.last for each in recent_stretches(store, addresses, 1)}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gtx.api.watch_log import WATCH_FILE, WatchLog
 from gtx.cascade.shelf import load_evaluation, model_path
 from gtx.etl.disk import checksum_of
 from gtx.etl.errors import GtxError
@@ -42,6 +43,8 @@ def check_results(store: Store) -> Iterator[Spoiled]:
         yield Spoiled([evaluation], _UNREADABLE, "run `gtx cascade evaluate`")
     if (scores := scores_path(store)).exists() and _fails(lambda: _decode(scores)):
         yield Spoiled([scores], _UNREADABLE, "run `gtx cascade score`")
+    if _fails(lambda: WatchLog.load(store)):
+        yield Spoiled([store.root / WATCH_FILE], _UNREADABLE, "watch again, from the newest block on")
 
 
 def _check_snapshot(store: Store, record: Path) -> Iterator[Spoiled]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from gtx.etl.manifest import Manifest
 from gtx.etl.store import Reading, Store, StoreLike
 from gtx.featurestore.label_views import USER_LABELS, labellable, unlabelled
 from gtx.featurestore.scores import scores_path
-from gtx.featurestore.snapshots import Snapshot, folder_of, list_snapshots
+from gtx.featurestore.snapshots import Snapshot, data_version, folder_of, list_snapshots
 
 _BLOCKS_FOR_ENOUGH_BOTS = 1000
 
@@ -54,7 +52,7 @@ def status(*, store: StoreLike = None) -> Status:
     """Read from the manifest, folder listings and a few small files, so it is quick in a large store."""
     store = Store(store)
     with store.read() as reading:
-        manifest, missing = reading.manifest, _missing_data(reading)
+        manifest, missing = reading.manifest, reading.missing_files(reading.manifest.parts)
         has_lost_coverage = any(path.startswith("data/coverage/") for path in missing)
         histories = Histories() if has_lost_coverage else _histories(reading)
     snapshots, model = list_snapshots(store), newest_model(store.root)
@@ -82,22 +80,9 @@ def status(*, store: StoreLike = None) -> Status:
             "snapshots": bytes_under(folder_of(store)),
             "models and scores": sum(bytes_under(path.parent) for path in (model, scores) if path),
         },
-        next_steps=_steps_to_fill(missing, blocks, histories, to_label)
+        next_steps=_steps_to_fill(manifest, missing, histories, to_label)
         or _steps_to_use(store, manifest, blocks, histories, snapshots, model, scores),
     )
-
-
-def _missing_data(reading: Reading) -> list[str]:
-    """One listing for each table: asking after each file would take seconds in a large store."""
-    listed: dict[str, set[str]] = defaultdict(set)
-    for part in reading.manifest.parts:
-        name = f"{part.name}.parquet"
-        for table in part.files:
-            listed[table].add(name)
-    for table, names in listed.items():
-        if (folder := reading.store.root / "data" / table).is_dir():
-            names.difference_update(os.listdir(folder))  # noqa: PTH208 (Paths are slow to make)
-    return sorted(f"data/{table}/{name}" for table, names in listed.items() for name in names)
 
 
 def _histories(reading: Reading) -> Histories:
@@ -112,12 +97,14 @@ def _histories(reading: Reading) -> Histories:
     )
 
 
-def _steps_to_fill(missing: list[str], blocks: BlockSet, histories: Histories, to_label: int) -> list[str]:
+def _steps_to_fill(manifest: Manifest, missing: list[str], histories: Histories, to_label: int) -> list[str]:
     if missing:
         return ["gtx verify   # says how to get back what is missing"]
     if histories.cut_off:
         return ["gtx fetch --addresses FILE   # again, to finish the histories that are cut off"]
-    if not blocks and not histories.whole:
+    if not manifest.parts_with("transactions") and not histories.whole:
+        if manifest.simulated:
+            return ["gtx demo   # again, to finish it"]
         return [
             "gtx fetch --addresses FILE           # accounts that you have labels for",
             "gtx fetch --blocks -7200: --rpc URL  # or a day of blocks, which label themselves",
@@ -135,13 +122,14 @@ def _steps_to_use(
     scores: Path | None,
 ) -> list[str]:
     newest_final = min(blocks.last, manifest.finalized) if blocks else histories.last_block
-    if not any(snapshot.as_of_block >= newest_final for snapshot in snapshots):
+    is_current = snapshots and snapshots[0].data_version == data_version(manifest)
+    if not is_current or not any(snapshot.as_of_block >= newest_final for snapshot in snapshots):
         return ["gtx features build"]
     has_labels = manifest.parts_with("logs") or manifest.rows(USER_LABELS)
     train = ["gtx cascade train" if has_labels else "gtx cascade train --labels FILE"]
     if not model:
         more = ["gtx fetch --blocks -7200:   # first, unless these blocks hold enough bots to train on"]
-        return train + more * (0 < len(blocks) < _BLOCKS_FOR_ENOUGH_BOTS)
+        return train + more * (0 < len(blocks) < _BLOCKS_FOR_ENOUGH_BOTS and not manifest.simulated)
     if not scores or scores.stat().st_mtime < max(model.stat().st_mtime, snapshots[0].built_at.timestamp()):
         return ["gtx cascade score"] if _can_score(store, model, snapshots[0]) else train
     return ["gtx report", 'gtx sql "from scores limit 10"']

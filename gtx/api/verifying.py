@@ -8,6 +8,7 @@ from gtx.etl.errors import StoreError
 from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.label_views import USER_LABELS, VERDICTS
+from gtx.featurestore.snapshots import folder_of
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,11 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
         problems=problems,
         stray_files=strays,
         mended=mend and bool(problems or strays),
-        refill=[*_refill(manifest, [each.part for each in damage]), *remedies],
+        refill=[*_refill(store, manifest, [each.part for each in damage]), *remedies],
     )
 
 
-def _refill(manifest: Manifest, damaged: list[Part]) -> list[str]:
+def _refill(store: Store, manifest: Manifest, damaged: list[Part]) -> list[str]:
     kinds, steps = {part.kind for part in damaged}, []
     if BLOCKS in kinds:
         if manifest.simulated:
@@ -73,4 +74,6 @@ def _refill(manifest: Manifest, damaged: list[Part]) -> list[str]:
         steps.append("add your own labels again with `gtx label --add FILE`")
     if kinds & {BLOCKS, VERDICTS} and manifest.parts_with(VERDICTS):
         steps.append("run `gtx label`")
+    if kinds & {BLOCKS, HISTORIES} and any(folder_of(store).glob("*.json")):
+        steps.append("repeat each `gtx features build`, since a snapshot may have read the damage")
     return steps

@@ -9,7 +9,7 @@ from gtx.etl.disk import write_whole
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
 
-_FILE = "watch.json"
+WATCH_FILE = "watch.json"
 
 
 class Sandwich(msgspec.Struct, tag_field="event", tag="sandwich", frozen=True):
@@ -53,16 +53,17 @@ class WatchLog(msgspec.Struct):
     @classmethod
     def load(cls, store: Store) -> WatchLog | None:
         try:
-            return msgspec.json.decode((store.root / _FILE).read_bytes(), type=cls)
+            return msgspec.json.decode((store.root / WATCH_FILE).read_bytes(), type=cls)
         except FileNotFoundError:
             return None
         except msgspec.DecodeError as error:
             raise StoreError(
-                f"{store.root / _FILE} is damaged ({error}). Delete it to watch from the newest block on."
+                f"{store.root / WATCH_FILE} is damaged ({error}). "
+                "Delete it to watch from the newest block on."
             ) from None
 
     def save(self, store: Store) -> None:
-        write_whole(store.root / _FILE, msgspec.json.encode(self))
+        write_whole(store.root / WATCH_FILE, msgspec.json.encode(self))
 
     @property
     def judged(self) -> BlockSet:

@@ -13,9 +13,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from gtx.cli.arguments import tidy
+from gtx.cli.arguments import tidy, with_store_reminder
 from gtx.cli.interrupts import stopping_on_ctrl_c
-from gtx.etl.errors import GtxError
+from gtx.etl.errors import GtxError, InputError
 
 _MODULES = {
     "demo": "demo",
@@ -28,6 +28,10 @@ _MODULES = {
     "report": "report",
     "sql": "sql",
     "verify": "verify",
+}
+_GROUP_OF = {
+    **dict.fromkeys(("train", "score", "evaluate", "explain"), "cascade"),
+    **dict.fromkeys(("build", "export", "correlate"), "features"),
 }
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -45,6 +49,8 @@ class _LazyCommands(TyperGroup):
         return list(_MODULES)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if (group := _GROUP_OF.get(cmd_name)) and not ctx.resilient_parsing:
+            raise InputError(f"There is no command `gtx {cmd_name}`. Try `gtx {group} {cmd_name}`.")
         # An unknown name loads them all, so that Typer can suggest the nearest.
         for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
             command = typer.main.get_command(import_module(f"gtx.cli.{_MODULES[name]}").app)
@@ -122,7 +128,9 @@ def main() -> None:
 
         if not (message := describe_failure(error)):
             raise
-        _fail(_with_remedy(message))
+        message = _with_remedy(message)
+        is_unexplained = "sql" not in sys.argv and message == str(error).strip()
+        _fail(message + "\nA damaged file can cause this. Run `gtx verify`." * is_unexplained)
 
 
 def _with_remedy(message: str) -> str:
@@ -140,5 +148,5 @@ def _end_at_once(code: int) -> NoReturn:
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"error: {message}".rstrip(), file=sys.stderr)
+    print(f"error: {with_store_reminder(message)}".rstrip(), file=sys.stderr)
     sys.exit(1)

@@ -1,6 +1,8 @@
 """Mend or refuse command lines that the parser would misread, or would echo with a key in them."""
 
 import re
+import shlex
+import sys
 
 from gtx.etl.errors import InputError
 
@@ -8,6 +10,7 @@ _BLOCKS = ("--blocks", "-b")
 _TAKE_A_URL = ("--rpc", "--etherscan-url", "--scheduler")
 _TAKE_ONE_VALUE = ("--addresses", "--labels", "--features", "--store")
 _URL = re.compile(r"(https?|wss?)://", re.IGNORECASE)
+_SUGGESTION = re.compile(r"\bgtx (fetch|import|label|features|cascade|verify|status)\b")
 _RANGE = re.compile(r"-?[\d:][\d:.,_+/kmb]*(latest)?", re.IGNORECASE)
 
 
@@ -26,6 +29,16 @@ def tidy(arguments: list[str]) -> list[str]:
         at = words.index("--store")
         words = words[at : at + 2] + words[:at] + words[at + 2 :]
     return _join_ranges(words) if "fetch" in words else words
+
+
+def with_store_reminder(message: str) -> str:
+    """A suggested command, pasted as it is, would act on another store."""
+    words = [part for word in sys.argv[1:] for part in _split_option(word)]
+    if "--store" in words[:-1] and _SUGGESTION.search(message):
+        return (
+            f"{message}\nTo each gtx command, add: --store {shlex.quote(words[words.index('--store') + 1])}"
+        )
+    return message
 
 
 def _split_option(word: str) -> list[str]:

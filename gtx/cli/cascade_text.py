@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from gtx.cascade.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
-from gtx.cli.text_table import render
+from gtx.cli.text_table import render, width_of
 from gtx.etl.progress import count
 
 if TYPE_CHECKING:
@@ -102,7 +103,9 @@ def describe_explanation(explanation: Explanation) -> str:
                 f"It is a contract, judged by its callers. Below is the main one, {explanation.via}."
             )
         if explanation.used_in_training:
-            lines.append("The model saw its label in training, so the probability is too sure.")
+            lines.append(
+                "The model saw its label in training, which pulls the probability towards that label."
+            )
         lines += ["", "What moved the probability from that of a typical normal account:"]
         lines += [_top_rows(explanation.features), _describe_neighbours(explanation)]
     if explanation.sandwiches.height:
@@ -123,7 +126,10 @@ def _describe_neighbours(explanation: Explanation) -> str:
     if explanation.neighbours.is_empty():
         return "It is isolated in the graph: no suspected training account is close to it.\n"
     if explanation.uses_second_stage:
-        return f"Training accounts that the network attended to:\n{_top_rows(explanation.neighbours)}"
+        itself = ", itself among them" * (
+            (explanation.via or explanation.address) in explanation.neighbours["address"]
+        )
+        return f"Training accounts that the network attended to{itself}:\n{_top_rows(explanation.neighbours)}"
     unheard = explanation.neighbours.drop("attention")
     return f"The model uses its first stage only. The nearest suspects in training:\n{_top_rows(unheard)}"
 
@@ -139,12 +145,14 @@ def _describe_edges(gains: pl.Series) -> str:
 
 
 def _caveats(labels_are_derived: bool, simulated: bool) -> list[str]:
-    derived = "The labels come from the sandwich rule, so these figures are agreement with the rule."
+    derived = "Labels, your own aside, come from the sandwich rule: the figures are agreement with the rule."
     return [derived] * labels_are_derived + ["The chain is simulated, and so are the figures."] * simulated
 
 
 def _top_rows(frame: pl.DataFrame) -> str:
-    table = render(frame.columns, frame.head(_MOST_ROWS_EXPLAINED).rows())
+    table = render(
+        frame.columns, frame.head(_MOST_ROWS_EXPLAINED).rows(), width=width_of(sys.stdout), whole="--json"
+    )
     more = frame.height - _MOST_ROWS_EXPLAINED
     return f"{table}And {more:,} more; --json has them all.\n" if more > 0 else table
 

@@ -12,6 +12,7 @@ from gtx.cli.options import (
     SchedulerOption,
     new_app,
 )
+from gtx.etl.errors import InputError
 
 app = new_app("Build snapshots of accounts' features, and read from them.")
 
@@ -158,6 +159,8 @@ def export(
     from gtx.api.features import export_features
     from gtx.cli.output import print_rows
 
+    if rows and not rows.exists() and not output:
+        raise InputError(f"There is no file {rows} of address,as_of rows. To write it, give --output {rows}.")
     table = export_features(
         rows,
         snapshot=snapshot,
@@ -194,7 +197,7 @@ def correlate(
     against = (
         f"{found.labelled:,} are labelled, {found.attackers:,} as attackers"
         if found.labelled
-        else "to see which features carry the label, run `gtx label` or give --labels"
+        else "to see which features carry the label, give --labels, or on whole blocks run `gtx label`"
     )
     say(f"Rank correlations over {count(found.accounts, noun)}; {against}.")
     print_rows(found.matrix if matrix else found.features, format, output)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import sys
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,7 +40,7 @@ def label(
 
 
 def print_summary(summary: LabelSummary) -> None:
-    from gtx.cli.text_table import render
+    from gtx.cli.text_table import render, width_of
     from gtx.etl.progress import count
 
     if summary.blocks:
@@ -55,4 +56,7 @@ def print_summary(summary: LabelSummary) -> None:
     if summary.user_labels or not summary.blocks:
         print(f"The store holds {count(summary.user_labels, 'label')} of your own.")
     if bots := summary.leading_bots:
-        print("\n" + render([field.name for field in fields(bots[0])], [*map(astuple, bots)]), end="")
+        columns = [field.name for field in fields(bots[0])]
+        print(
+            "\n" + render(columns, [*map(astuple, bots)], width=width_of(sys.stdout), whole="--json"), end=""
+        )

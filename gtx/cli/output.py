@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from gtx.cli.options import Format
-from gtx.cli.text_table import MOST_ROWS, render
+from gtx.cli.text_table import MOST_ROWS, render, width_of
 from gtx.etl.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 
     Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
 
-_USUAL_WIDTH = 80  # for a terminal that does not tell its own
-
 
 def print_rows(rows: Rows, format: Format | None = None, output: Path | None = None) -> None:
     """Only a table is ever shortened. A relation is streamed."""
@@ -32,8 +29,7 @@ def print_rows(rows: Rows, format: Format | None = None, output: Path | None = N
         raise InputError("Parquet cannot be shown on a terminal. Add --output FILE.")
     with open_output(output) as sink:
         if format is Format.TABLE:
-            width = os.get_terminal_size(sink.fileno()).columns or _USUAL_WIDTH if sink.isatty() else None
-            sink.write(_table(rows, width).encode())
+            sink.write(_table(rows, width_of(sink)).encode())
         else:
             from gtx.cli.writers import WRITERS
 

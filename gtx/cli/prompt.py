@@ -15,9 +15,9 @@ from gtx.cli.options import Format
 from gtx.cli.output import print_rows
 from gtx.etl.errors import GtxError
 from gtx.etl.progress import say
-from gtx.featurestore.connection import PUBLIC_VIEWS
+from gtx.featurestore.connection import PUBLIC_VIEWS, without_ending
 from gtx.featurestore.failures import describe_failure
-from gtx.sql.text import literal
+from gtx.sql.text import identifier, literal
 
 _HELP = "End a query with ;   .views lists the views   .columns VIEW describes one   .quit or Ctrl-D leaves"
 _PUBLIC = ", ".join(map(literal, PUBLIC_VIEWS))
@@ -45,7 +45,7 @@ def run_prompt(store: Path | None, format: Format | None) -> None:
             typed = f"{typed}\n{session.prompt('...> ' if typed else 'gtx> ')}".strip()
             if typed.rstrip(";").lower() in (".quit", ".exit", "quit", "exit"):
                 return
-            if typed.startswith(".") or typed.endswith(";"):
+            if typed.startswith(".") or without_ending(typed) != typed:
                 entry, typed = typed, ""
                 _answer(connection, entry, format)
         except KeyboardInterrupt:
@@ -60,13 +60,16 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
             entry = _VIEWS
         case [".columns" | ".schema", view]:
             entry = f"{_COLUMNS} = {literal(view.lower())}"
+            if not connection.sql(entry).fetchall():
+                entry = f"DESCRIBE {identifier(view)}"  # which fails, and names the views
         case _ if entry.startswith("."):
             say(_HELP)
             return
     try:
         with stopping_on_ctrl_c():
-            if (rows := connection.sql(entry)) is not None:
-                print_rows(rows, format)
+            for statement in connection.extract_statements(entry):
+                if (rows := connection.sql(without_ending(statement.query))) is not None:
+                    print_rows(rows, format)
     except (duckdb.Error, GtxError, OSError) as error:
         say(describe_failure(error) or str(error))
 

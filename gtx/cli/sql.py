@@ -29,6 +29,7 @@ def sql(
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
     from gtx.cli.output import open_output, print_rows
+    from gtx.featurestore.connection import without_ending
 
     if sum([query is not None, file is not None, views, script]) > 1:
         raise InputError("Give only one of a query, --file, --views and --script.")
@@ -46,7 +47,7 @@ def sql(
     else:
         text = _query_text(query, file)
         connection = querying.connect_for(text, context.obj)
-        if (rows := connection.sql(text)) is not None:
+        if (rows := connection.sql(without_ending(text))) is not None:
             print_rows(rows, format, output)
 
 

@@ -1,14 +1,17 @@
 """Rows as aligned text. Rich would do this, but importing it takes longer than most queries."""
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, zip_longest
 from numbers import Number
 from textwrap import wrap
+from typing import IO, Any
 
 from gtx.etl.errors import name_some
 
 MOST_ROWS = 100
 _WIDEST_CELL, _LONGEST_WRAPPED = 160, 500
+_USUAL_WIDTH = 80  # for a terminal that does not tell its own
 _GAP = "  "
 _ADDRESS_WIDTH, _TIME_WIDTH, _SHORTENED_WIDTH, _LONGEST_WORD = 42, 19, 13, 30
 
@@ -43,6 +46,7 @@ def render(
     rows: Sequence[Sequence[object]],
     total: int | None = None,
     width: int | None = None,
+    whole: str = "--format csv",
 ) -> str:
     """At most `MOST_ROWS` rows, in lines of at most `width`. The last lines say what was left out."""
     table = [_Column(name, [row[index] for row in rows[:MOST_ROWS]]) for index, name in enumerate(columns)]
@@ -58,9 +62,14 @@ def render(
         notes.append(f"No room for {name_some(hidden)}.")
     if any(column.is_shortened for column in shown):
         notes.append("Long values are shortened.")
-    note = " ".join([*notes, "Use --format csv for all."]) if notes else ""
+    note = " ".join([*notes, f"Use {whole} for all."]) if notes else ""
     lines = [*_lines(shown), *wrap(note, width or len(note) + 1, break_on_hyphens=False)]
     return "\n".join(lines) + "\n"
+
+
+def width_of(output: IO[Any]) -> int | None:
+    """None where it is no terminal."""
+    return os.get_terminal_size(output.fileno()).columns or _USUAL_WIDTH if output.isatty() else None
 
 
 def _room_for(table: Sequence[_Column]) -> int:

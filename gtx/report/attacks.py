@@ -103,23 +103,29 @@ def _over_time(by_block: pl.DataFrame) -> tuple[str, Chart, bool]:
     start, end = by_block.select(start=pl.min("seconds"), end=pl.max("seconds")).row(0)
     period = min(_PERIODS, key=lambda name: max((end - start) / _PERIODS[name], MOST_BARS - 1))
     size = _PERIODS[period]
-    bars = by_block.group_by(bar=pl.col("seconds") // size).agg(pl.len(), pl.sum("attacks", "by_leader"))
+    totals = (pl.len(), pl.sum("attacks", "by_leader"))
+    bars = by_block.group_by(bar=pl.col("seconds") // size).agg(*totals)
     counts = {bar: rest for bar, *rest in bars.rows()}
+    # Only where block numbers skip. Between consecutive blocks, a period without one is a missed slot.
+    steps = by_block.sort("block_number").select(
+        skips=pl.col("block_number").diff() > 1,
+        before=pl.col("seconds").shift() // size,
+        after=pl.col("seconds") // size,
+    )
+    uncovered = [bar for _, before, after in steps.filter("skips").rows() for bar in range(before + 1, after)]
     first, last = start // size, end // size
 
     tallest = max(attacks for _, attacks, _ in counts.values())
     y = round_axis(0, tallest, spell="{:,.0f}".format, least_step=1)
     chart = Chart(f"Attacks per {period}", _time_axis(first, last + 1, size), y)
-    for bar in range(first, last + 1):
-        if bar not in counts:
-            chart.box("uncovered", bar, bar + 1, 0, y.high)
-            continue
-        blocks, attacks, by_leader = counts[bar]
+    for bar in uncovered:
+        chart.box("uncovered", bar, bar + 1, 0, y.high)
+    for bar, (blocks, attacks, by_leader) in sorted(counts.items()):
         when = f"{_time(bar * size):%Y-%m-%d %H:%M}"
         hint = f"From {when}: {count(attacks, 'attack')} in {count(blocks, 'block')}"
         chart.box("others", bar + 0.12, bar + 0.88, by_leader, attacks, hint)
         chart.box("attacker", bar + 0.12, bar + 0.88, 0, by_leader, hint)
-    return period, chart, len(counts) <= last - first
+    return period, chart, bool(uncovered)
 
 
 def _time_axis(first: int, end: int, size: int) -> Axis:

@@ -1,4 +1,10 @@
 -- One row per bot with a sandwich on record, those with most attacks first.
+--   bot_id: As in `labels`
+--   attacks: Its attacks, each over one pool or more
+--   senders: The accounts that send its fronts and backs
+--   victims: The transactions that it has sandwiched
+--   profit_ether: Gain in ether before gas, of the sandwiches that paid in WETH
+--   gas_cost_ether: Fees of its fronts and backs
 SELECT
     bots.bot_id,
     count(DISTINCT attack_id) AS attacks,

@@ -105,6 +105,26 @@ def test_a_short_span_fetches_back_only_to_the_last_activity(
         gtx.build_features(as_of=last - 2_000_000, store=store)
 
 
+def test_a_history_fetched_for_a_score_joins_no_snapshot_until_it_is_asked_for(
+    real_model, scores, etherscan_url, store, monkeypatch
+):
+    monkeypatch.setenv("ETHERSCAN_API_KEY", "any")
+    *own, looked_up = scores["address"][:4].sort()
+    source = {"etherscan_url": etherscan_url, "rate": 1000, "store": store}
+    gtx.fetch(addresses=own, **source)
+    before = gtx.build_features(store=store).snapshot
+    model = msgspec.structs.replace(
+        real_model, origin=msgspec.structs.replace(real_model.origin, span=10_000)
+    )
+    assert gtx.score(addresses=[looked_up], model=model, **source)["probability"].item() is not None
+
+    assert gtx.build_features(store=store).snapshot.name == before.name
+    assert sorted(gtx.query("SELECT address FROM paper_features", store=store)["address"]) == own
+    gtx.fetch(addresses=[looked_up], **source)
+    after = gtx.build_features(store=store).snapshot
+    assert (after.accounts, after.blocks) == (4, before.blocks)
+
+
 def test_scoring_imports_no_library_of_training(real_store, scores):
     script = (
         "import sys, gtx; gtx.score(addresses=sys.argv[1], store=sys.argv[2]);"

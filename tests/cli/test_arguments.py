@@ -29,3 +29,7 @@ def test_a_misplaced_url_is_not_echoed(store, before):
 
 def test_a_second_list_does_not_silently_replace_the_first(store):
     assert "twice" in run_gtx(store.root, "fetch", "--addresses", "a", "--addresses", "b", ok=False).stderr
+
+
+def test_a_command_without_its_group_is_pointed_to_it(store):
+    assert "Try `gtx cascade train`" in run_gtx(store.root, "train", ok=False).stderr

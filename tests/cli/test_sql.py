@@ -126,7 +126,7 @@ def test_output_replaces_neither_an_input_nor_the_stores_files(store, tmp_path):
 
 
 def test_a_bad_query_in_python_names_the_views(store):
-    with pytest.raises(gtx.GtxError, match="sandwiches, labels"):
+    with pytest.raises(gtx.GtxError, match=r"The views are: .*features, scores"):
         gtx.query("FROM score", store=store)
 
 
@@ -185,6 +185,16 @@ def test_the_prompt_lists_views_survives_errors_and_keeps_history(store, tmp_pat
         type_and_expect("selec 1;\r", "syntax error.*gtx> ")
         type_and_expect(".columns transactions\r", "Gas consumed.*gtx> ")
         type_and_expect("select 1000 +\r234;\r", "1234.*gtx> ")
+        type_and_expect("select 6 * 7; select 7 * 8; -- both\r", "42.*56.*gtx> ")
+        type_and_expect(".columns labls\r", "does not exist.*gtx> ")
+        type_and_expect("select count(*) + 321 from near_misses, leading_bots;\r", "─\r\n +321.*gtx> ")
         type_and_expect(".quit\r", "")
         assert prompt.finish() == 0
     assert "selec 1;" in (tmp_path / "gtx/sql_history").read_text()
+
+
+@pytest.mark.parametrize("ending", ["; -- note", " -- note;", ";;\n/* é; */\n", "\n-- note"])
+def test_a_query_may_end_in_comments(store, ending):
+    query = f"select 1; select 'é;' as text{ending}"
+    assert gtx.query(query, store=store).rows() == [("é;",)]
+    assert run_gtx(store.root, "sql", query).stdout.split() == ["text", "────", "é;"]

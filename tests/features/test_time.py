@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import polars as pl
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -172,3 +173,39 @@ def test_gaps_are_reported_and_not_counted_as_seen(store, small_chain, capsys):
 def test_bad_options_are_explained(small_store, options, message):
     with pytest.raises(InputError, match=message):
         gtx.build_features(store=small_store, **options)
+
+
+def test_a_short_lookback_in_a_quiet_stretch_of_slow_blocks_gives_zeros(store):
+    first = at(0, ALICE, BOB)
+    a_day_later = first._replace(block=5760, time=first.time + 86_400)  # a block every 15 seconds
+    add_history(store, [first, a_day_later], [ALICE], 0, 6000)
+    built = gtx.build_features(as_of="2024-01-01 23:00", lookback="1h", store=store)
+    assert built.snapshot.blocks == BlockSet.between(22 * 240 + 1, 23 * 240)
+    assert built.snapshot.read()["tx_count"].to_list() == [0]
+
+
+@pytest.mark.parametrize("as_histories", [False, True])
+def test_a_snapshot_that_read_a_damaged_file_is_replaced_after_mending(store, small_chain, as_histories):
+    add(store, small_chain, 1, 100, as_histories)
+    (path,) = store.root.glob(f"data/{'histories' if as_histories else 'transactions'}/*")
+    pl.read_parquet(path).with_columns(pl.col("gas_used") + 1).write_parquet(path)
+    wrong = gtx.build_features(set="paper", store=store).snapshot
+
+    assert "gtx features build" in gtx.verify(mend=True, store=store).refill[-1]
+    add(store, small_chain, 1, 100, as_histories)
+    assert gtx.status(store=store).next_steps == ["gtx features build"]
+    right = gtx.build_features(set="paper", store=store).snapshot
+    assert [each.read().filter(address=BOB)["avg_gas"].item() for each in (wrong, right)] == [24_001, 24_000]
+
+
+def test_status_asks_for_a_build_until_one_has_seen_the_newest_data(store, small_chain):
+    def is_due():
+        return gtx.status(store=store).next_steps == ["gtx features build"]
+
+    add_history(store, small_chain, [ALICE], 0, 100)
+    gtx.build_features(store=store)
+    assert not is_due()
+    add_history(store, small_chain, [BOB], 0, 100)
+    assert is_due()
+    assert not gtx.build_features(addresses=[ALICE], store=store).is_new
+    assert not is_due()

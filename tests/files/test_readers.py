@@ -4,6 +4,7 @@ import gzip
 from datetime import datetime
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -223,3 +224,17 @@ def test_times(typed):
 def test_unclear_times(typed, message):
     with pytest.raises(InputError, match=message):
         parse_time(typed)
+
+
+@pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame])
+def test_a_notebooks_frames(make):
+    one, other = "0x" + "a" * 40, "0x" + "b" * 40
+    frame = make({"Address": [one.upper(), other], "label": [True, False], "bot_id": ["0", "0"]})
+    assert read_labels(frame).rows() == [(one, 1, "0"), (other, 0, None)]  # 0 stands for no bot
+    if make is not dict:
+        assert read_addresses(frame) == [one, other]
+
+
+def test_what_is_no_table_is_refused():
+    with pytest.raises(InputError, match="Give a path or a data frame"):
+        read_labels(object())

@@ -177,3 +177,18 @@ def test_checking_a_model_loads_no_training_library(trained_store):
     code = "import gtx, sys; assert gtx.verify(store=sys.argv[1]).sound; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code, trained_store.root], text=True).split())
     assert "gtx.cascade.model" in loaded and not {"torch", "sklearn"} & loaded
+
+
+def test_a_fetch_does_not_call_a_deleted_file_stored(store, chain, three_parts):
+    (store.root / three_parts[1].path("logs")).unlink()
+    said = run_gtx(store.root, "fetch", "--blocks", "1:31", "--rpc", chain.url, ok=False).stderr
+    assert three_parts[1].path("logs") in said
+    assert said.endswith(
+        f"`gtx verify --mend` and fetch again.\nTo each gtx command, add: --store {store.root}\n"
+    )
+
+
+def test_a_damaged_record_of_a_watch_is_set_aside(store, three_parts):
+    (store.root / "watch.json").write_text("{")
+    assert [each.path for each in gtx.verify(mend=True, store=store).problems] == ["watch.json"]
+    assert not gtx.verify(store=store).problems

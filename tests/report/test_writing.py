@@ -13,6 +13,7 @@ from sklearn.metrics import precision_recall_curve
 import gtx
 from gtx.etl.store import Store
 from gtx.featurestore.scores import save_scores, scores_path
+from gtx.report.attacks import _over_time
 from gtx.report.charts import round_axis
 from gtx.report.quality import calibration_bins, precision_curve
 from tests.support import run_gtx
@@ -95,3 +96,9 @@ def test_an_axis_holds_its_values(low, width, unit):
     axis = round_axis(low * unit, (low + width) * unit)
     assert 2 <= len(axis.ticks) <= 7
     assert axis.share(low * unit) >= -1e-6 and axis.share((low + width) * unit) <= 1 + 1e-6
+
+
+@pytest.mark.parametrize(("last_block", "has_gap"), [(3, False), (4, True)])
+def test_a_missed_slot_is_no_gap(last_block, has_gap):
+    blocks = {"block_number": [1, 2, last_block], "seconds": [12, 24, 48], "attacks": 1, "by_leader": 0}
+    assert _over_time(pl.DataFrame(blocks))[2] == has_gap
