@@ -24,7 +24,7 @@ from gtx.sql import catalog
 _TRANSACTIONS_PER_RANGE = 600_000
 _FEWEST_ACCOUNTS_PER_RANGE = 100
 # Each range filters the whole table of histories, or holds a file open while they are written.
-_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY = 32, 3
+_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY = 32, 4
 _MOST_RANGES_IN_FILES = 96
 _MOST_TRANSACTIONS_IN_MEMORY = 50_000_000  # past this, so few ranges are too large to sort quickly
 # Of memory, for each column of the histories: in their table, and as much again to work in.
