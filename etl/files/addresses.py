@@ -44,11 +44,7 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
 
 def read_address(text: str) -> str:
     """One address that was given by itself, in lowercase."""
-    rows = pl.DataFrame({LINE: 1, "address": str(text)})
-    try:
-        return str(address_column(Table("", rows, unit="item"))[0])
-    except InputError as error:
-        raise InputError(str(error).removeprefix(", item 1: ")) from None
+    return str(address_column(Table("", pl.DataFrame({LINE: 1, "address": str(text)})))[0])
 
 
 def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:

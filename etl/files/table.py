@@ -61,7 +61,8 @@ class Table:
             value = bad.head(1).select(self.text(column)).item()
             shown = "an empty cell" if value is None else repr(str(value)[:80])
             more = f" (and {count(bad.height - 1, f'more {self.unit}')} like it)" if bad.height > 1 else ""
-            raise InputError(f"{self.source}, {self.unit} {bad[LINE][0]}: {shown} {problem}{more}.")
+            place = f"{self.source}, {self.unit} {bad[LINE][0]}: " if self.source else ""
+            raise InputError(f"{place}{shown} {problem}{more}.")
 
 
 def as_hex(column: str) -> pl.Expr:

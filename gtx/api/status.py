@@ -8,6 +8,7 @@ from pathlib import Path
 from gtx.cascade.shelf import newest_model
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
+from gtx.etl.coverage import FETCHED, IMPORTED, address_coverage
 from gtx.etl.disk import bytes_under
 from gtx.etl.errors import GtxError
 from gtx.etl.manifest import Manifest
@@ -88,12 +89,11 @@ def status(*, store: StoreLike = None) -> Status:
 def _histories(reading: Reading) -> Histories:
     if not reading.manifest.parts_with("coverage"):
         return Histories()
-    from gtx.etl.coverage import address_coverage
-
     coverage = address_coverage(reading)
-    ends = [each.whole.last for each in coverage.values() if each.whole]
+    asked_for = address_coverage(reading, (FETCHED, IMPORTED)) or coverage
+    ends = [coverage[address].whole.last for address in asked_for if coverage[address].whole]
     return Histories(
-        len(ends), len(coverage) - len(ends), reading.manifest.rows("histories"), min(ends, default=-1)
+        len(ends), len(asked_for) - len(ends), reading.manifest.rows("histories"), min(ends, default=-1)
     )
 
 

@@ -120,6 +120,7 @@ def test_a_history_fetched_for_a_score_joins_no_snapshot_until_it_is_asked_for(
 
     assert gtx.build_features(store=store).snapshot.name == before.name
     assert sorted(gtx.query("SELECT address FROM paper_features", store=store)["address"]) == own
+    assert gtx.status(store=store).histories.whole == 3
     gtx.fetch(addresses=[looked_up], **source)
     after = gtx.build_features(store=store).snapshot
     assert (after.accounts, after.blocks) == (4, before.blocks)
