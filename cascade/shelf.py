@@ -24,7 +24,7 @@ def newest_model(store_dir: Path) -> Path | None:
 
 def save_evaluation(store_dir: Path, evaluation: Evaluation) -> None:
     write_whole(
-        _evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=lambda rows: rows.to_dicts())
+        evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=lambda rows: rows.to_dicts())
     )
 
 
@@ -33,7 +33,7 @@ def load_evaluation(store_dir: Path) -> Evaluation | None:
 
     from gtx.cascade.results import Evaluation
 
-    if not (path := _evaluation_path(store_dir)).exists():
+    if not (path := evaluation_path(store_dir)).exists():
         return None
     try:
         return msgspec.json.decode(path.read_bytes(), type=Evaluation, dec_hook=lambda _, r: pl.DataFrame(r))
@@ -41,5 +41,5 @@ def load_evaluation(store_dir: Path) -> Evaluation | None:
         raise StoreError(f"{path} is damaged ({error}). Run `gtx cascade evaluate` again.") from None
 
 
-def _evaluation_path(store_dir: Path) -> Path:
+def evaluation_path(store_dir: Path) -> Path:
     return store_dir / "models" / "evaluation.json"

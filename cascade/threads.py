@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gtx.etl.ctrl_c import ctrl_c_deferred
+from gtx.etl.runner import open_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,21 +17,9 @@ _BATCH_ROWS = 2048
 
 
 def map_on_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    pool = ThreadPoolExecutor(_THREADS)
-    finished: SimpleQueue[Future[Result]] = SimpleQueue()  # written in C, so Ctrl-C cannot break it
-    with threadpool_limits(1):
-        try:
-            with ctrl_c_deferred():
-                futures = [pool.submit(task, item) for item in items]
-                for future in futures:
-                    future.add_done_callback(finished.put)
-                pool.shutdown(wait=False)
-            for _ in futures:
-                finished.get()
-        except KeyboardInterrupt:
-            pool.shutdown(wait=False, cancel_futures=True)
-            raise
-    return [future.result() for future in futures]
+    with threadpool_limits(1), open_threads(_THREADS) as runner:
+        results = dict(runner.map(lambda numbered: (numbered[0], task(numbered[1])), enumerate(items)))
+    return [results[number] for number in range(len(results))]
 
 
 def in_batches(compute: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:

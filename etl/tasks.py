@@ -1,50 +1,10 @@
 """Run independent tasks here, or the same tasks on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
-from queue import SimpleQueue
-from typing import TypeVar
 
-from gtx.etl.ctrl_c import ctrl_c_deferred
+from gtx.etl.runner import Runner, open_threads
 from gtx.etl.store import Store
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-@dataclass
-class Runner:
-    """Tasks stage files and return small records; only the caller commits, so one may safely run twice."""
-
-    executor: Executor | None
-    workers: int  # the most tasks that run at once
-    is_remote: bool = False
-
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield results as they finish. An item is drawn only when a worker is free for it."""
-        if self.executor is None:
-            yield from map(task, items)
-            return
-        waiting, running = iter(items), 0
-        finished: SimpleQueue[Future[Result]] = SimpleQueue()  # written in C, so Ctrl-C cannot break it
-        while True:
-            for item in islice(waiting, self.workers - running):
-                with ctrl_c_deferred():
-                    self.executor.submit(task, item).add_done_callback(finished.put)
-                running += 1
-            if not running:
-                return
-            done = [finished.get() for _ in range(max(1, finished.qsize()))]
-            running -= len(done)
-            with ctrl_c_deferred():  # results come before failures, so that finished work is kept
-                done.sort(key=lambda future: future.cancelled() or bool(future.exception()))
-            for future in done:
-                with ctrl_c_deferred():
-                    result = future.result()
-                yield result
 
 
 @contextmanager
@@ -58,8 +18,5 @@ def open_runner(store: Store, scheduler: str | None = None, *, threads: int = 1)
     elif threads == 1:
         yield Runner(None, 1)
     else:
-        pool = ThreadPoolExecutor(threads)
-        try:
-            yield Runner(pool, threads)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        with open_threads(threads) as runner:
+            yield runner

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.progress import progress
+from gtx.etl.runner import Runner
 from gtx.etl.store import Reading
-from gtx.etl.tasks import Runner
 from gtx.featurestore import connection, scans
 from gtx.featurestore.definitions import FeatureDefinition, set_columns
 from gtx.featurestore.feature_views import select_accounts

@@ -15,8 +15,8 @@ from gtx.etl.node.finality import Tip, settle
 from gtx.etl.node.outcome import UNLINKED, Outcome, Staged
 from gtx.etl.node.spread import stage_blocks
 from gtx.etl.progress import progress
+from gtx.etl.runner import Runner
 from gtx.etl.store import Store
-from gtx.etl.tasks import Runner
 
 _ROUNDS = 3  # a reorganisation during one round is mended by the next
 _WORK_PER_COMMIT = 10  # times as long as the last commit took

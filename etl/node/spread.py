@@ -16,8 +16,8 @@ from gtx.etl.node.flow import MOST_IN_FLIGHT
 from gtx.etl.node.outcome import Staged
 from gtx.etl.node.workers import processes_pay_off
 from gtx.etl.progress import Advance
+from gtx.etl.runner import Runner
 from gtx.etl.store import Store
-from gtx.etl.tasks import Runner
 
 _FIRST_TASK_BLOCKS = 512
 _TASK_SECONDS = 3.0

@@ -7,8 +7,9 @@ from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from gtx.etl.errors import InputError
 from gtx.etl.processes import ProcessPool, usable_cores
 from gtx.etl.ranges import BlocksLike, parse_blocks
+from gtx.etl.runner import Runner
 from gtx.etl.store import Store
-from gtx.etl.tasks import Runner, open_runner
+from gtx.etl.tasks import open_runner
 
 _MOST_PROCESSES = 3  # together they stay under 1 GB
 _FEWEST_BLOCKS, _SLOWEST_RATE = 200, 200

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gtx.etl.node.client import Node
     from gtx.etl.node.finality import Tip
     from gtx.etl.node.follow import Update
-    from gtx.etl.tasks import Runner
+    from gtx.etl.runner import Runner
 
 
 @dataclass(frozen=True)

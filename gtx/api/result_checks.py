@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gtx.api.watch_log import WATCH_FILE, WatchLog
-from gtx.cascade.shelf import load_evaluation, model_path
+from gtx.cascade.shelf import evaluation_path, load_evaluation, model_path
 from gtx.etl.disk import checksum_of
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store
@@ -27,7 +27,7 @@ class Spoiled(NamedTuple):
 
 def result_files(store: Store) -> list[Path]:
     snapshots = [*folder_of(store).glob("*.json"), *folder_of(store).rglob("*.parquet")]
-    single = (model_path(store.root), _evaluation_path(store), scores_path(store))
+    single = (model_path(store.root), evaluation_path(store.root), scores_path(store))
     return snapshots + [path for path in single if path.exists()]
 
 
@@ -39,7 +39,7 @@ def check_results(store: Store) -> Iterator[Spoiled]:
 
         if _fails(lambda: load_model(model)):
             yield Spoiled([model], "it is not a whole model of this gtx's format", "run `gtx cascade train`")
-    if (evaluation := _evaluation_path(store)).exists() and _fails(lambda: load_evaluation(store.root)):
+    if (evaluation := evaluation_path(store.root)).exists() and _fails(lambda: load_evaluation(store.root)):
         yield Spoiled([evaluation], _UNREADABLE, "run `gtx cascade evaluate`")
     if (scores := scores_path(store)).exists() and _fails(lambda: _decode(scores)):
         yield Spoiled([scores], _UNREADABLE, "run `gtx cascade score`")
@@ -64,10 +64,6 @@ def _decode(path: Path) -> None:
     """The check for a Parquet file that has no checksum."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
         file.scan_contents()
-
-
-def _evaluation_path(store: Store) -> Path:
-    return model_path(store.root).with_name("evaluation.json")
 
 
 def _fails(load: Callable[[], object]) -> bool:

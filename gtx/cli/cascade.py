@@ -85,7 +85,6 @@ def train(
         output=output,
         store=context.obj,
     )
-    gc.freeze()  # likewise at exit
     print_json(trained) if as_json else print(describe_training(trained))
 
 

@@ -112,7 +112,7 @@ def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[No
     except KeyboardInterrupt:
         manifest = Store(store).manifest()
         if of_histories:
-            rows = sum(part.files["histories"].rows for part in manifest.parts_with("histories"))
+            rows = manifest.rows("histories")
             kept = f"{count(rows, 'transaction')} of histories" if rows else "no histories yet"
         else:
             blocks = manifest.covered("logs")

@@ -103,8 +103,7 @@ def _over_time(by_block: pl.DataFrame) -> tuple[str, Chart, bool]:
     start, end = by_block.select(start=pl.min("seconds"), end=pl.max("seconds")).row(0)
     period = min(_PERIODS, key=lambda name: max((end - start) / _PERIODS[name], MOST_BARS - 1))
     size = _PERIODS[period]
-    totals = (pl.len(), pl.sum("attacks", "by_leader"))
-    bars = by_block.group_by(bar=pl.col("seconds") // size).agg(*totals)
+    bars = by_block.group_by(bar=pl.col("seconds") // size).agg(pl.len(), pl.sum("attacks", "by_leader"))
     counts = {bar: rest for bar, *rest in bars.rows()}
     # Only where block numbers skip. Between consecutive blocks, a period without one is a missed slot.
     steps = by_block.sort("block_number").select(

@@ -126,7 +126,7 @@ def test_output_replaces_neither_an_input_nor_the_stores_files(store, tmp_path):
 
 
 def test_a_bad_query_in_python_names_the_views(store):
-    with pytest.raises(gtx.GtxError, match=r"The views are: .*features, scores"):
+    with pytest.raises(gtx.GtxError, match="sandwiches, near_misses, leading_bots, labels"):
         gtx.query("FROM score", store=store)
 
 

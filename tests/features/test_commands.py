@@ -12,8 +12,8 @@ import pytest
 
 import gtx
 from gtx.etl.errors import InputError, StoreError
+from gtx.etl.runner import Runner
 from gtx.etl.store import Store
-from gtx.etl.tasks import Runner
 from gtx.featurestore import shards
 from gtx.featurestore.compute import compute_features
 from gtx.featurestore.definitions import define

@@ -284,4 +284,7 @@ def test_files_that_are_no_history(content, message, tmp_path, store):
 def test_the_website_csv_is_answered_with_the_fetch_command(content, tmp_path, store):
     (tmp_path / "export.csv").write_text(content)
     message = run_gtx(store.root, "import", tmp_path / "export.csv", ok=False).stderr
-    assert "no gas used" in message and f"gtx fetch --addresses {ALICE}\n" in message
+    assert "no gas used" in message
+    assert message.endswith(
+        f"gtx fetch --addresses {ALICE}\nTo each gtx command, add: --store {store.root}\n"
+    )
