@@ -8,19 +8,16 @@ demo: .venv/.installed
 	@echo "First put gtx on your path: source $(BIN)/activate"
 
 test: lint types .tools/node/.installed browser
-	$(BIN)/python -m tests.files.peers
+	$(BIN)/python -m tests.etl.sources.files.peers
 	$(BIN)/pytest
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# The layers are folders of the repository but subpackages once installed, so static checks get a tree of links.
 types: .venv/.installed
-	rm -rf build/tree && mkdir -p build/tree/gtx
-	ln -s $(addprefix ../../../,$(filter-out %__pycache__,$(wildcard gtx/*)) etl sql featurestore cascade) build/tree/gtx
-	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p gtx
-	cd build/tree && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmark: .venv/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

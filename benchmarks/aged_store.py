@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import msgspec
 
 from benchmarks.harness import CACHE, GTX, Row, in_turn, serve, timed
-from gtx.etl.manifest import Run
 from gtx.etl.store import Store
+from gtx.etl.store.manifest import Run
 
 CHUNKS = 100_000
 REAL = "17686110:17686133"

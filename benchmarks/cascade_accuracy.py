@@ -11,9 +11,9 @@ import gtx
 from benchmarks.cascade_inputs import REAL_LABELS, plain_cascade
 from benchmarks.harness import Row
 from gtx.api.labelled import load_labelled
-from gtx.cascade.evaluation import try_trees
+from gtx.cascade.evaluation.protocols import try_trees
 from gtx.etl.store import Store
-from gtx.featurestore.definitions import define
+from gtx.featurestore.features.definitions import define
 from gtx.simulation import Scenario, simulate
 
 SPLITS = 10

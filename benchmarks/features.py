@@ -27,7 +27,7 @@ from benchmarks.harness import (
     timed,
 )
 from gtx.etl.store import Store
-from gtx.featurestore.snapshots import find_snapshot, folder_of
+from gtx.featurestore.snapshots.records import find_snapshot, folder_of
 from gtx.simulation import Scenario, simulate
 
 SCENARIO = Scenario(accounts=1_000_000, logs=False)

@@ -15,14 +15,14 @@ import pyarrow.compute as pc
 
 from benchmarks.harness import GTX, Row, in_turn, serve, speedup, timed
 from gtx.etl.blockset import BlockSet
-from gtx.etl.manifest import Part
 from gtx.etl.store import Store
+from gtx.etl.store.manifest import Part
 
 BLOCKS = 1000
 # As under `--follow`: the function alone, in a process that has made its imports.
 _IN_PYTHON = """
 import sys, time, pyarrow.parquet
-from gtx.featurestore.labelling import label_blocks
+from gtx.featurestore.labels.labelling import label_blocks
 started = time.perf_counter()
 assert len(label_blocks(sys.argv[1])) == 1
 print(time.perf_counter() - started)

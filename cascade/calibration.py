@@ -5,8 +5,9 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from gtx.cascade.metrics import macro_f1, wilson_interval
 from gtx.etl.errors import InputError
+
+from .evaluation.metrics import macro_f1, wilson_interval
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

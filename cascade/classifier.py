@@ -5,12 +5,12 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from gtx.cascade.calibration import Calibration
-from gtx.cascade.graph import Graph
-from gtx.cascade.network import Neighbourhood, Network
-from gtx.cascade.scaling import Scaling
-from gtx.cascade.svm import Svm, place
-from gtx.cascade.threads import in_batches
+from .calibration import Calibration
+from .stage1.scaling import Scaling
+from .stage1.svm import Svm, place
+from .stage2.graph import Graph
+from .stage2.network import Neighbourhood, Network
+from .threads import in_batches
 
 
 class Classifier(msgspec.Struct, frozen=True):

@@ -10,9 +10,9 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gtx.cascade.accounts import Accounts
-from gtx.cascade.calibration import check_precision
-from gtx.cascade.fitting import add_second_stage, fit_first_stage
+from .accounts import Accounts
+from .calibration import check_precision
+from .fitting import add_second_stage, fit_first_stage
 
 
 class Cascade(ClassifierMixin, BaseEstimator):

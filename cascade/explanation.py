@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from gtx.cascade.accounts import feature_matrix
-from gtx.cascade.model import Model
-from gtx.cascade.svm import MEAN_SQUARED_DISTANCE
+from .accounts import feature_matrix
+from .model import Model
+from .stage1.svm import MEAN_SQUARED_DISTANCE
 
 _ORDERS = 100
 

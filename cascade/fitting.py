@@ -8,16 +8,16 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gtx.cascade.accounts import Accounts
-from gtx.cascade.calibration import Calibration, calibrate
-from gtx.cascade.classifier import Classifier, network_inputs
-from gtx.cascade.graph import Edges, fit_graph
-from gtx.cascade.network import Neighbourhood, Network
-from gtx.cascade.network_search import Lesson, search_network
-from gtx.cascade.sampling import Sample, draw_sample
-from gtx.cascade.scaling import fit_scaling
-from gtx.cascade.svm import place
-from gtx.cascade.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
+from .accounts import Accounts
+from .calibration import Calibration, calibrate
+from .classifier import Classifier, network_inputs
+from .sampling import Sample, draw_sample
+from .stage1.scaling import fit_scaling
+from .stage1.svm import place
+from .stage1.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
+from .stage2.graph import Edges, fit_graph
+from .stage2.network import Neighbourhood, Network
+from .stage2.network_search import Lesson, search_network
 
 FOLDS = 4
 # Suspicion starts well below the first stage's threshold, so that neighbours can convict as well as clear.

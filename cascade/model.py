@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from gtx.cascade.accounts import feature_matrix
-from gtx.cascade.classifier import Classifier
-from gtx.cascade.origin import Origin
-from gtx.cascade.packing import pack, unpack
 from gtx.etl.errors import InputError, name_some
+
+from .accounts import feature_matrix
+from .classifier import Classifier
+from .origin import Origin
+from .packing import pack, unpack
 
 QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 

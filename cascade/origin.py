@@ -5,8 +5,8 @@ from __future__ import annotations
 import msgspec
 
 from gtx.etl.errors import InputError
-from gtx.etl.progress import count
-from gtx.featurestore.definitions import FeatureDefinition
+from gtx.etl.runtime.progress import count
+from gtx.featurestore.features.definitions import FeatureDefinition
 
 
 class Origin(msgspec.Struct, frozen=True):

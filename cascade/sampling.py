@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtx.cascade.accounts import Accounts
-from gtx.cascade.scaling import fit_scaling
-from gtx.cascade.svm import place
-from gtx.cascade.svm_search import GRID, fit_svms
-from gtx.cascade.threads import in_batches
+from .accounts import Accounts
+from .stage1.scaling import fit_scaling
+from .stage1.svm import place
+from .stage1.svm_search import GRID, fit_svms
+from .threads import in_batches
 
 MOST_NODES = 3000
 _MOST_SENDERS_PER_BOT = 50

@@ -11,7 +11,7 @@ from gtx.etl.disk import write_whole
 from gtx.etl.errors import StoreError
 
 if TYPE_CHECKING:
-    from gtx.cascade.results import Evaluation
+    from .evaluation.results import Evaluation
 
 
 def model_path(store_dir: Path) -> Path:
@@ -31,7 +31,7 @@ def save_evaluation(store_dir: Path, evaluation: Evaluation) -> None:
 def load_evaluation(store_dir: Path) -> Evaluation | None:
     import polars as pl
 
-    from gtx.cascade.results import Evaluation
+    from .evaluation.results import Evaluation
 
     if not (path := evaluation_path(store_dir)).exists():
         return None

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gtx.etl.runner import open_threads
+from gtx.etl.runtime.runner import open_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from gtx.cascade.accounts import Accounts
-from gtx.cascade.classifier import Classifier
-from gtx.cascade.fitting import FirstStage, add_second_stage, fit_first_stage
-from gtx.cascade.model import QUANTILES, Model
-from gtx.cascade.origin import Origin
-from gtx.etl.progress import progress
+from gtx.etl.runtime.progress import progress
+
+from .accounts import Accounts
+from .classifier import Classifier
+from .fitting import FirstStage, add_second_stage, fit_first_stage
+from .model import QUANTILES, Model
+from .origin import Origin
 
 TEST_FOLDS = 5
 BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn

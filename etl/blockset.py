@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from gtx.etl.errors import name_some
+from .errors import name_some
 
 LAST_POSSIBLE_BLOCK = 2**62
 

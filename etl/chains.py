@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gtx.etl.errors import InputError
+from .errors import InputError
 
 
 class Chain(NamedTuple):

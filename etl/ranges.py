@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
-from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
-from gtx.etl.errors import InputError
+from .blockset import LAST_POSSIBLE_BLOCK, BlockSet
+from .errors import InputError
 
 MOST_SCATTERED_BLOCKS = 1_000_000
 

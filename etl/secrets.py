@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote, urlsplit
 
-from gtx.etl.errors import InputError
+from .errors import InputError
 
 _SHORTEST_SECRET = 6
 _LONGEST_QUOTE = 300

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtx.etl.disk import replacing
-from gtx.featurestore import scans
+
+from .db import scans
 
 if TYPE_CHECKING:
     import polars as pl

@@ -1,5 +1,6 @@
 """`gtx demo`: the real pipeline, on a simulated chain."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from gtx.api.features import build_features
 from gtx.api.labelling import LabelSummary, label
 from gtx.api.scoring import score
 from gtx.api.training import Trained, train
-from gtx.etl.progress import say
 from gtx.etl.store import Store, StoreLike
 from gtx.simulation.chain import DEMO_BLOCKS, simulate
+
+log = logging.getLogger(__name__)
 
 DEMO_STORE = Path("gtx-demo")
 
@@ -33,15 +35,15 @@ class Demo:
 def demo(*, store: StoreLike = None) -> Demo:
     """Simulate, label, build features, train and score. The store is `./gtx-demo` unless one is given."""
     store = Store(store or DEMO_STORE)
-    say("1/5 Simulating a chain, in place of `gtx fetch --blocks`")
+    log.info("1/5 Simulating a chain, in place of `gtx fetch --blocks`")
     truth = simulate(store, max(0, DEMO_BLOCKS - len(store.manifest().covered())))
-    say("2/5 gtx label")
+    log.info("2/5 gtx label")
     labels = label(store=store)
-    say("3/5 gtx features build")
+    log.info("3/5 gtx features build")
     build_features(store=store)
-    say("4/5 gtx cascade train")
+    log.info("4/5 gtx cascade train")
     trained = train(store=store)
-    say("5/5 gtx cascade score")
+    log.info("5/5 gtx cascade score")
     judged = truth.join(score(store=store).select("address", suspected="is_attacker"), on="address")
     hidden = judged.filter("is_attacker", exchange="hidden")["suspected"]
     honest = judged.filter(~pl.col("is_attacker"))["suspected"]

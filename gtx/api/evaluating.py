@@ -9,12 +9,12 @@ import polars as pl
 from gtx.api.labelled import Labelled, TableLike, check_seed, describe_snapshot, load_labelled
 from gtx.api.saving import unless_read_only
 from gtx.cascade.accounts import Accounts
-from gtx.cascade.results import Evaluation
+from gtx.cascade.evaluation.results import Evaluation
 from gtx.cascade.shelf import save_evaluation
 from gtx.etl.errors import InputError
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.snapshots import Snapshot, find_snapshot, list_snapshots
+from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots
 
 PROTOCOLS = ("grouped", "paper", "time")
 MOST_REPEATS = 1000
@@ -58,15 +58,15 @@ def evaluate(
 
 
 def _grouped(accounts: Accounts, repeats: int, seed: int) -> tuple[pl.DataFrame, list[str]]:
-    from gtx.cascade.evaluation import compare_models, rotate, tabulate
+    from gtx.cascade.evaluation.protocols import compare_models, rotate, tabulate
 
     rows = tabulate(lambda repeat: compare_models(*rotate(accounts, repeat, seed), seed + repeat), repeats)
     return rows, [f"Each repeat holds out a fifth of {_describe(accounts)}."]
 
 
 def _as_in_paper(accounts: Accounts, repeats: int, seed: int) -> tuple[pl.DataFrame, list[str]]:
-    from gtx.cascade.evaluation import tabulate
-    from gtx.cascade.paper import follow_paper, paper_sized, split_twice
+    from gtx.cascade.evaluation.paper import follow_paper, paper_sized, split_twice
+    from gtx.cascade.evaluation.protocols import tabulate
 
     drawn = paper_sized(accounts, seed)
     splits = [split_twice(drawn, seed + repeat) for repeat in range(repeats)]
@@ -105,7 +105,7 @@ def _over_time(
             f"{_describe(tested)} that {earlier.name} lacks. Fetch later blocks, and build their snapshot."
         )
 
-    from gtx.cascade.evaluation import compare_models, tabulate
+    from gtx.cascade.evaluation.protocols import compare_models, tabulate
 
     return tabulate(lambda repeat: compare_models(trained, tested, seed + repeat), repeats), [
         f"Trained on {_describe(trained)} in {earlier.name}.",
@@ -123,7 +123,7 @@ def _new_accounts(
 ) -> pl.DataFrame:
     """The later accounts that were not active earlier, and whose bot was not."""
     if labels is None:
-        from gtx.featurestore.labels import labels_as_of
+        from gtx.featurestore.labels.accounts import labels_as_of
 
         bots = labels_as_of(store, earlier.blocks | later.blocks)  # a bot's id can differ between the two
     else:

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gtx.etl.errors import InputError
-from gtx.etl.progress import say
 from gtx.etl.store import Reading, Store, StoreLike
-from gtx.featurestore.definitions import DEFAULT_SET, DEFAULT_WINDOW, FeatureDefinition, define
-from gtx.featurestore.snapshots import Snapshot, find_snapshot, list_snapshots, remove_snapshots
+from gtx.featurestore.features.definitions import DEFAULT_SET, DEFAULT_WINDOW, FeatureDefinition, define
+from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots, remove_snapshots
 
 if TYPE_CHECKING:
     import polars as pl
 
     from gtx.etl.blockset import BlockSet
-    from gtx.etl.files.addresses import AddressesLike
-    from gtx.etl.files.table import FileLike
-    from gtx.featurestore.clock import MomentLike
-    from gtx.featurestore.lookup import FeatureLookup
-    from gtx.featurestore.quantities import LengthLike
-    from gtx.featurestore.selection import Correlations
+    from gtx.etl.sources.files.addresses import AddressesLike
+    from gtx.etl.sources.files.table import FileLike
+    from gtx.featurestore.db.quantities import LengthLike
+    from gtx.featurestore.features.clock import MomentLike
+    from gtx.featurestore.features.selection import Correlations
+    from gtx.featurestore.snapshots.lookup import FeatureLookup
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ def build_features(
     store: StoreLike = None,
 ) -> BuiltFeatures:
     """Write a snapshot of features, or find that the store has it. Either way it becomes the newest."""
-    from gtx.featurestore import clock, scope
-    from gtx.featurestore.build import Job, build_snapshot, idle_notice
-    from gtx.featurestore.workspace import parse_memory_limit
+    from gtx.featurestore.db.workspace import parse_memory_limit
+    from gtx.featurestore.features import clock, scope
+    from gtx.featurestore.snapshots.build import Job, build_snapshot, idle_notice
 
     moment = None if as_of is None else clock.parse_moment(as_of)
     length = None if lookback is None else clock.parse_lookback(lookback)
@@ -63,10 +65,10 @@ def build_features(
         definition = _define(reading, set, window, sql)
         chosen = scope.snapshot_scope(reading, _listed(addresses), moment, length)
         for notice in scope.notices(chosen):
-            say(notice)
+            log.warning(notice)
         snapshot, is_new = build_snapshot(Job(reading, definition, chosen, limit, scheduler))
     if idle := idle_notice(snapshot):
-        say(idle)
+        log.warning(idle)
     return BuiltFeatures(snapshot, is_new, chosen.gaps, chosen.cut_off)
 
 
@@ -74,7 +76,7 @@ def list_features(*, snapshot: str | None = None, store: StoreLike = None) -> Fe
     """The snapshots, and the features of one: by default the newest, or else those of the default set."""
     import polars as pl
 
-    from gtx.featurestore.quantities import spell_seconds
+    from gtx.featurestore.db.quantities import spell_seconds
 
     snapshots = list_snapshots(store)
     definition = find_snapshot(store, snapshot).definition if snapshots or snapshot else define()
@@ -99,14 +101,14 @@ def list_features(*, snapshot: str | None = None, store: StoreLike = None) -> Fe
 
 def show_features(address: str, *, snapshot: str | None = None, store: StoreLike = None) -> pl.DataFrame:
     """One account: a row for each feature, with its value, unit and meaning."""
-    from gtx.featurestore.lookup import describe_account
+    from gtx.featurestore.snapshots.lookup import describe_account
 
     return describe_account(find_snapshot(store, snapshot), address)
 
 
 def open_features(*, snapshot: str | None = None, store: StoreLike = None) -> FeatureLookup:
     """Hold a snapshot in memory. Its `row(address)` then gives an account's features at once."""
-    from gtx.featurestore.lookup import FeatureLookup
+    from gtx.featurestore.snapshots.lookup import FeatureLookup
 
     return FeatureLookup(find_snapshot(store, snapshot))
 
@@ -133,8 +135,8 @@ def export_features(
                 "address,as_of. For a snapshot with them, run `gtx features build` first."
             )
         return find_snapshot(store, snapshot).read()
-    from gtx.featurestore.clock import parse_lookback
-    from gtx.featurestore.training_set import training_set
+    from gtx.featurestore.features.clock import parse_lookback
+    from gtx.featurestore.features.training_set import training_set
 
     if snapshot and defines:
         raise InputError(
@@ -158,13 +160,13 @@ def correlate_features(
     store: StoreLike = None,
 ) -> Correlations:
     """Which features repeat others, and which carry the label. Labels default to the store's."""
-    from gtx.etl.files.labels import read_labels
-    from gtx.featurestore.selection import correlate
+    from gtx.etl.sources.files.labels import read_labels
+    from gtx.featurestore.features.selection import correlate
 
     found = find_snapshot(store, snapshot)
     if labels is not None:
         return correlate(found.read(), read_labels(labels), threshold)
-    from gtx.featurestore.labels import labels_as_of
+    from gtx.featurestore.labels.accounts import labels_as_of
 
     stored = labels_as_of(store, found.blocks)
     return correlate(found.read(), stored if stored.height else None, threshold)
@@ -180,7 +182,7 @@ def _define(
 ) -> FeatureDefinition:
     if not (files := [sql] if isinstance(sql, str | os.PathLike) else list(sql)):
         return define(set, window)
-    from gtx.featurestore.own_features import load_own_features
+    from gtx.featurestore.features.custom import load_own_features
 
     return define(set, window, tuple(load_own_features(reading, file) for file in files))
 
@@ -188,6 +190,6 @@ def _define(
 def _listed(addresses: AddressesLike | None) -> list[str] | None:
     if addresses is None:
         return None
-    from gtx.etl.files.addresses import read_addresses
+    from gtx.etl.sources.files.addresses import read_addresses
 
     return read_addresses(addresses)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,19 +11,21 @@ from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET, chain_name, parse_chain
-from gtx.etl.coverage import FETCHED
 from gtx.etl.errors import InputError
-from gtx.etl.progress import count, say
 from gtx.etl.ranges import BlocksLike, parse_blocks
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.store.coverage import FETCHED
 
 if TYPE_CHECKING:
-    from gtx.etl.files.addresses import AddressesLike
-    from gtx.etl.history_fetch import FetchedHistories, HistoryPlan
-    from gtx.etl.node.client import Node
-    from gtx.etl.node.finality import Tip
-    from gtx.etl.node.follow import Update
-    from gtx.etl.runner import Runner
+    from gtx.etl.runtime.runner import Runner
+    from gtx.etl.sources.files.addresses import AddressesLike
+    from gtx.etl.sources.history_fetch import FetchedHistories, HistoryPlan
+    from gtx.etl.sources.node.client import Node
+    from gtx.etl.sources.node.finality import Tip
+    from gtx.etl.sources.node.follow import Update
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def follow(
 
     Without `blocks`, it starts after the newest stored block, or in an empty store at the head.
     """
-    from gtx.etl.node.follow import follow_chain
+    from gtx.etl.sources.node.follow import follow_chain
 
     request = Request(Store(store), blocks, rpc, chain, rate)
     with request.open_node() as (node, tip):
@@ -115,9 +118,9 @@ class Request:
 
     @contextmanager
     def open_node(self) -> Iterator[tuple[Node, Tip]]:
-        from gtx.etl.edit import Edit
-        from gtx.etl.node.client import Node
-        from gtx.etl.node.finality import read_chain_id, read_tip
+        from gtx.etl.sources.node.client import Node
+        from gtx.etl.sources.node.finality import read_chain_id, read_tip
+        from gtx.etl.store.edit import Edit
 
         url = os.environ.get("ETH_RPC_URL") if self.rpc is None else self.rpc
         if not url:
@@ -130,7 +133,7 @@ class Request:
             yield node, read_tip(node, chain_id)
 
     def whole_blocks(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
-        from gtx.etl.node.workers import open_workers
+        from gtx.etl.sources.node.workers import open_workers
 
         workers = nullcontext() if self.dry_run else open_workers(self.store, ranges, self.rate, scheduler)
         with workers as runner, self.open_node() as (node, tip):
@@ -145,11 +148,11 @@ class Request:
         return self._histories_from_etherscan(addresses, etherscan_url)
 
     def _histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
-        from gtx.etl.files.addresses import read_addresses
-        from gtx.etl.history_fetch import fetch_histories, plan_histories
-        from gtx.etl.node.names import resolve_names
-        from gtx.etl.node.scan import scan_histories
-        from gtx.etl.node.search import SearchSource
+        from gtx.etl.sources.files.addresses import read_addresses
+        from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
+        from gtx.etl.sources.node.names import resolve_names
+        from gtx.etl.sources.node.scan import scan_histories
+        from gtx.etl.sources.node.search import SearchSource
 
         listed = read_addresses(addresses, allow_ens=True)
         with self.open_node() as (node, tip):
@@ -166,16 +169,18 @@ class Request:
                 return _plan_histories(node.host, plan, is_scan=not search)
             if search:
                 return fetch_histories(self.store, search, plan)
-            say(f"Scanning {count(len(plan.blocks_missing), 'block')}: {node.host} has no address index.")
+            log.info(
+                f"Scanning {count(len(plan.blocks_missing), 'block')}: {node.host} has no address index."
+            )
             return scan_histories(self.store, node, tip, plan)
 
     def _histories_from_etherscan(
         self, addresses: AddressesLike, url: str | None
     ) -> FetchedHistories | FetchPlan:
-        from gtx.etl.etherscan.client import Client
-        from gtx.etl.etherscan.source import EtherscanSource
-        from gtx.etl.files.addresses import read_addresses
-        from gtx.etl.history_fetch import fetch_histories, plan_histories
+        from gtx.etl.sources.etherscan.client import Client
+        from gtx.etl.sources.etherscan.source import EtherscanSource
+        from gtx.etl.sources.files.addresses import read_addresses
+        from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
 
         listed = read_addresses(addresses)
         chain_id = parse_chain(self.chain or self.store.manifest().chain_id or MAINNET)
@@ -199,12 +204,12 @@ class Request:
 def _fetch_blocks(
     store: Store, node: Node, tip: Tip, blocks: BlockSet, runner: Runner | None
 ) -> FetchedBlocks:
-    from gtx.etl.node.fetch import fetch_blocks
-    from gtx.etl.node.outcome import missing_blocks_error
+    from gtx.etl.sources.node.fetch import fetch_blocks
+    from gtx.etl.sources.node.outcome import missing_blocks_error
 
     with store.read() as reading:
         reading.require_files(reading.manifest.parts_with("logs", blocks))
-    say(
+    log.warning(
         f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
         f"The newest final block is {tip.finalized}."
     )
@@ -223,8 +228,8 @@ def _fetch_blocks(
 
 
 def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchPlan:
-    from gtx.etl.node.fetch import missing_from
-    from gtx.etl.node.plan import estimate
+    from gtx.etl.sources.node.fetch import missing_from
+    from gtx.etl.sources.node.plan import estimate
 
     if blocks.last > tip.head:
         raise InputError(f"The newest block that {node.host} has is {tip.head}. Choose earlier --blocks.")

@@ -7,10 +7,10 @@ from typing import NoReturn
 
 from gtx.etl.chains import parse_chain
 from gtx.etl.errors import InputError
-from gtx.etl.files.addresses import AddressesLike, read_addresses
-from gtx.etl.files.importer import Imported, import_exports
-from gtx.etl.files.text import FileLike
 from gtx.etl.ranges import BlocksLike, parse_blocks
+from gtx.etl.sources.files.addresses import AddressesLike, read_addresses
+from gtx.etl.sources.files.importer import Imported, import_exports
+from gtx.etl.sources.files.text import FileLike
 from gtx.etl.store import Store, StoreLike
 
 

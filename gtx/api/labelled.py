@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,11 +11,13 @@ from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
 from gtx.cascade.model import has_history
 from gtx.cascade.origin import Origin
 from gtx.etl.errors import InputError, name_some
-from gtx.etl.files.labels import read_labels
-from gtx.etl.files.table import FileLike
-from gtx.etl.progress import count, say
+from gtx.etl.runtime.progress import count
+from gtx.etl.sources.files.labels import read_labels
+from gtx.etl.sources.files.table import FileLike
 from gtx.etl.store import Store
-from gtx.featurestore.snapshots import Snapshot, data_version, find_snapshot
+from gtx.featurestore.snapshots.records import Snapshot, data_version, find_snapshot
+
+log = logging.getLogger(__name__)
 
 TableLike = FileLike | pl.DataFrame
 
@@ -62,13 +65,15 @@ def load_labelled(
     if features is None:
         found = find_snapshot(store, snapshot)
         if snapshot is None and found.data_version != data_version(store.manifest()):
-            say(f"The store has changed since {found.name} was built. `gtx features build` catches up.")
+            log.warning(
+                f"The store has changed since {found.name} was built. `gtx features build` catches up."
+            )
         rows, blocks, origin = found.read(), found.blocks, describe_snapshot(store, found)
     else:
         rows, labels_in_table = read_own_features(features, snapshot)
         given, blocks, origin = labels_in_table if given is None else given, None, None
     if given is None:
-        from gtx.featurestore.labels import labels_as_of
+        from gtx.featurestore.labels.accounts import labels_as_of
 
         known = labels_as_of(store, blocks)
         if known.is_empty():
@@ -91,7 +96,7 @@ def load_labelled(
         those = count(len(left_out), "labelled account has", "labelled accounts have")
         named = name_some(left_out["address"].to_list())
         which = f" of {origin.snapshot}" if origin else ""
-        say(f"Left out{which}: {those} no history in these features: {named}.")
+        log.warning(f"Left out{which}: {those} no history in these features: {named}.")
     are_derived = bool((table["source"] != "user").any())
     simulated = origin.simulated if origin else given is None and store.manifest().simulated
     return Labelled(table, rows.drop("address").columns, origin, are_derived, simulated, left_out)
@@ -110,7 +115,7 @@ def describe_snapshot(store: Store, snapshot: Snapshot) -> Origin:
 
 
 def read_own_features(features: TableLike, snapshot: str | None) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    from gtx.etl.files.feature_table import read_feature_table
+    from gtx.etl.sources.files.feature_table import read_feature_table
 
     if snapshot is not None:
         raise InputError("--features takes the place of a snapshot. Leave it out, or --snapshot.")

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
-from gtx.etl.progress import count, say
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.connection import connect
-from gtx.featurestore.label_views import USER_LABELS, labellable
-from gtx.featurestore.labelling import label_blocks
+from gtx.featurestore.db.connection import connect
+from gtx.featurestore.labels.labelling import label_blocks
+from gtx.featurestore.labels.views import USER_LABELS, labellable
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from gtx.etl.files.table import FileLike
+    from gtx.etl.sources.files.table import FileLike
+
+log = logging.getLogger(__name__)
 
 LEADING_BOTS = 10
 
@@ -65,8 +68,8 @@ def label(
 
 
 def _change_user_labels(store: Store, add: FileLike | pl.DataFrame | None, forget_added: bool) -> None:
-    from gtx.etl.files.labels import read_labels
-    from gtx.featurestore.labels import add_user_labels, forget_user_labels
+    from gtx.etl.sources.files.labels import read_labels
+    from gtx.featurestore.labels.accounts import add_user_labels, forget_user_labels
 
     labels = None if add is None else read_labels(add)  # first, so that a bad file changes nothing
     if forget_added:
@@ -83,7 +86,9 @@ def _require_logs(store: Store) -> None:
         f"gtx fetch --blocks {lacking.as_option() if 0 < len(lacking.ranges) < 4 else 'RANGES'} --rpc URL"
     )
     if found and lacking:
-        say(f"Left out {count(len(lacking), 'block')} without logs or transactions. To add them: {remedy}")
+        log.warning(
+            f"Left out {count(len(lacking), 'block')} without logs or transactions. To add them: {remedy}"
+        )
     elif lacking:
         raise StoreError(
             f"Labels need logs and transactions, which blocks {lacking} lack. Fetch them: {remedy}"

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from gtx.etl.errors import InputError
-from gtx.featurestore import connection as views
+from gtx.featurestore.db import connection as views
 from gtx.sql import catalog
 
 if TYPE_CHECKING:
     import polars as pl
 
     from gtx.etl.store import StoreLike
+
+log = logging.getLogger(__name__)
 
 
 def connect(store: StoreLike = None) -> duckdb.DuckDBPyConnection:
@@ -26,8 +29,8 @@ def query(sql: str, *, store: StoreLike = None) -> pl.DataFrame:
     """The rows of a query. 256-bit amounts come as decimal text."""
     import polars as pl
 
-    from gtx.featurestore.exact import exact_batches
-    from gtx.featurestore.failures import describe_failure
+    from gtx.featurestore.db.errors import describe_failure
+    from gtx.featurestore.db.frames import exact_batches
 
     try:
         relation = connect_for(sql, store).sql(views.without_ending(sql))
@@ -71,10 +74,9 @@ def _definitions(store: StoreLike) -> list[catalog.Definition]:
 
 
 def _connect(store: StoreLike, names: Iterable[str], *, described: bool) -> duckdb.DuckDBPyConnection:
-    from gtx.etl.progress import say
     from gtx.etl.store import Store
 
     reading = Store(store).read()
     if not reading.manifest.version:
-        say(f"There is no store at {reading.store.root}, so the views are empty. See `gtx status`.")
+        log.warning(f"There is no store at {reading.store.root}, so the views are empty. See `gtx status`.")
     return views.connect(reading, names, described=described)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -9,12 +10,14 @@ from typing import NamedTuple, cast
 import polars as pl
 
 from gtx.cascade.origin import Origin
-from gtx.etl.coverage import LOOKED_UP
 from gtx.etl.errors import name_some
-from gtx.etl.progress import count, say
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store
-from gtx.featurestore.compute import Stretch, compute_stretches, recent_stretches
-from gtx.featurestore.evidence import latest_callers
+from gtx.etl.store.coverage import LOOKED_UP
+from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
+from gtx.featurestore.labels.evidence import latest_callers
+
+log = logging.getLogger(__name__)
 
 _WIDENING = 8
 _MOST_SCANNED_BLOCKS = 20_000  # enough for a model of one day
@@ -72,9 +75,9 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
         active = {stretch.address for stretch in recent_stretches(store, unknown, 1)}
         if absent := [address for address in unknown if address not in active]:
             those = count(len(absent), "account has", "accounts have")
-            say(f"Not scored: {those} no history in the store: {name_some(absent, 3)}.{remedy}")
+            log.warning(f"Not scored: {those} no history in the store: {name_some(absent, 3)}.{remedy}")
         if active:
-            say(
+            log.warning(
                 f"Not scored: the model looks at {count(origin.span, 'block')}, and the store covers under "
                 f"half as many for {name_some(sorted(active), 3)}. Fetch more blocks.{remedy}"
             )
@@ -84,7 +87,7 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
 def _fetch_recent(store: Store, addresses: list[str], origin: Origin, source: Source) -> None:
     """Look back ever further, since a busy bot's whole history would eat a day's quota."""
     from gtx.api.fetching import FetchPlan, Request
-    from gtx.etl.history_fetch import FetchedHistories
+    from gtx.etl.sources.history_fetch import FetchedHistories
 
     chain, span = store.manifest().chain_id or origin.chain_id, origin.span
 
@@ -96,7 +99,7 @@ def _fetch_recent(store: Store, addresses: list[str], origin: Origin, source: So
     while addresses:
         plan = cast(FetchPlan, ask(dry_run=True))
         if plan.estimated_requests > len(addresses) + _MOST_SCANNED_BLOCKS:
-            say(
+            log.warning(
                 f"{plan.source} keeps no index of addresses, and blocks {plan.blocks} are too many to scan "
                 "unasked. Use Etherscan, or scan some with `gtx fetch --addresses LIST --blocks RANGES`."
             )

@@ -13,7 +13,7 @@ from gtx.etl.disk import checksum_of
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store
 from gtx.featurestore.scores import scores_path
-from gtx.featurestore.snapshots import find_snapshot, folder_of
+from gtx.featurestore.snapshots.records import find_snapshot, folder_of
 
 _REBUILD = "repeat the `gtx features build` of each damaged snapshot"
 _UNREADABLE = "it cannot be read"

@@ -1,14 +1,16 @@
 """Where results are saved: a file that the user names, or a store that may be read-only."""
 
 import errno
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gtx.etl.errors import InputError
-from gtx.etl.progress import say
 from gtx.etl.store import Store
+
+log = logging.getLogger(__name__)
 
 
 def output_file(output: str | os.PathLike[str], example: str) -> Path:
@@ -26,4 +28,4 @@ def unless_read_only(store: Store, what: str) -> Iterator[None]:
     except OSError as error:
         if not (isinstance(error, PermissionError) or error.errno == errno.EROFS):
             raise
-        say(f"{store.root} is read-only, so it does not keep {what}.")
+        log.warning(f"{store.root} is read-only, so it does not keep {what}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from functools import partial
 from itertools import pairwise
@@ -19,13 +20,15 @@ from gtx.cascade.origin import Origin
 from gtx.cascade.shelf import newest_model
 from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
-from gtx.etl.files.addresses import AddressesLike, read_addresses
-from gtx.etl.progress import count, progress, say
+from gtx.etl.runtime.progress import count, progress
+from gtx.etl.runtime.tasks import open_runner
+from gtx.etl.sources.files.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
-from gtx.etl.tasks import open_runner
-from gtx.featurestore.evidence import known_labels
+from gtx.featurestore.labels.evidence import known_labels
 from gtx.featurestore.scores import save_scores
-from gtx.featurestore.snapshots import Snapshot, find_snapshot
+from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
+
+log = logging.getLogger(__name__)
 
 ModelLike = Model | str | os.PathLike[str] | None
 
@@ -65,7 +68,7 @@ def score(
     else:
         scores = model.score(read_own_features(features, snapshot)[0])
         if origin := model.origin:
-            say(
+            log.warning(
                 "A table does not say how it was built. These scores hold only for features built with "
                 f"`{origin.definition.as_options()}` over about {count(origin.span, 'block')}."
             )
@@ -112,9 +115,13 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
         model = load_model(path)
     if origin := model.origin:
         if origin.simulated:
-            say("This model was trained on a simulated chain. Its scores say nothing of real accounts.")
+            log.warning(
+                "This model was trained on a simulated chain. Its scores say nothing of real accounts."
+            )
         elif origin.chain_id and store.manifest().chain_id not in (None, origin.chain_id):
-            say(f"This model was trained on {chain_name(origin.chain_id)}, and is untested on this chain.")
+            log.warning(
+                f"This model was trained on {chain_name(origin.chain_id)}, and is untested on this chain."
+            )
     if precision is None:
         return model
     model.classifier.calibration.require(precision)
@@ -134,7 +141,7 @@ def origin_of(model: Model) -> Origin:
 
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
     origin_of(model).require_fit(describe_snapshot(store, snapshot))
-    say(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
+    log.info(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
     parts = []

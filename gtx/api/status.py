@@ -8,14 +8,14 @@ from pathlib import Path
 from gtx.cascade.shelf import newest_model
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
-from gtx.etl.coverage import FETCHED, IMPORTED, address_coverage
 from gtx.etl.disk import bytes_under
 from gtx.etl.errors import GtxError
-from gtx.etl.manifest import Manifest
 from gtx.etl.store import Reading, Store, StoreLike
-from gtx.featurestore.label_views import USER_LABELS, labellable, unlabelled
+from gtx.etl.store.coverage import FETCHED, IMPORTED, address_coverage
+from gtx.etl.store.manifest import Manifest
+from gtx.featurestore.labels.views import USER_LABELS, labellable, unlabelled
 from gtx.featurestore.scores import scores_path
-from gtx.featurestore.snapshots import Snapshot, data_version, folder_of, list_snapshots
+from gtx.featurestore.snapshots.records import Snapshot, data_version, folder_of, list_snapshots
 
 _BLOCKS_FOR_ENOUGH_BOTS = 1000
 

@@ -12,7 +12,7 @@ import polars as pl
 from gtx.api.labelled import TableLike, check_seed, load_labelled
 from gtx.api.saving import output_file, unless_read_only
 from gtx.cascade.calibration import check_precision
-from gtx.cascade.results import CASCADE, FIRST_STAGE, StageResult, stage_result
+from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, StageResult, stage_result
 from gtx.cascade.shelf import model_path
 from gtx.etl.store import Store, StoreLike
 

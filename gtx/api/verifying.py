@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from gtx.api.result_checks import check_results, result_files
-from gtx.etl import verify as checks
 from gtx.etl.errors import StoreError
-from gtx.etl.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.label_views import USER_LABELS, VERDICTS
-from gtx.featurestore.snapshots import folder_of
+from gtx.etl.store import verify as checks
+from gtx.etl.store.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
+from gtx.featurestore.labels.views import USER_LABELS, VERDICTS
+from gtx.featurestore.snapshots.records import folder_of
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,13 +15,15 @@ from gtx.api.watch_log import Event, Sandwich, Suspect, WatchLog
 from gtx.cascade.model import Model
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
-from gtx.etl.progress import count, say
 from gtx.etl.ranges import BlocksLike
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Reading, Store, StoreLike
-from gtx.featurestore.compute import Stretch, compute_stretches
-from gtx.featurestore.connection import connect
-from gtx.featurestore.label_views import labellable
-from gtx.featurestore.labelling import label_blocks
+from gtx.featurestore.db.connection import connect
+from gtx.featurestore.features.compute import Stretch, compute_stretches
+from gtx.featurestore.labels.labelling import label_blocks
+from gtx.featurestore.labels.views import labellable
+
+log = logging.getLogger(__name__)
 
 _BLOCKS_PER_STEP = 50
 
@@ -102,7 +105,7 @@ class Watcher:
         scorable = BlockSet.of(block for block in blocks if self.origin.accepts_span(len(seen_from[block])))
         if not self._has_warned and not self.origin.accepts_span(len(covered)):
             self._has_warned = True
-            say(
+            log.warning(
                 f"The model looks back {count(span, 'block')}. Until half of those are stored, only "
                 f"sandwiches are reported. To fetch them first, add --blocks -{span}:"
             )

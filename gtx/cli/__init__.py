@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import logging
 import os
 import sys
 from contextlib import suppress
@@ -108,6 +109,8 @@ def main() -> None:
     # again at exit, costs a quick command a tenth of its time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    logging.getLogger("gtx").addHandler(logging.StreamHandler())
+    logging.getLogger("gtx").setLevel(logging.INFO)
     try:
         app(tidy(sys.argv[1:]), prog_name="gtx")
     except SystemExit as ending:
@@ -124,7 +127,7 @@ def main() -> None:
     except Exception as error:
         if "duckdb" not in sys.modules:
             raise
-        from gtx.featurestore.failures import describe_failure
+        from gtx.featurestore.db.errors import describe_failure
 
         if not (message := describe_failure(error)):
             raise

@@ -1,4 +1,5 @@
 import gc
+import logging
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ from gtx.cli.options import (
     check_output,
     new_app,
 )
+
+log = logging.getLogger(__name__)
 
 app = new_app("Train, test and use the model that tells attackers by their transactions.")
 
@@ -107,7 +110,6 @@ def score(
     from gtx.api import scoring
     from gtx.cli.cascade_text import count_verdicts
     from gtx.cli.output import print_rows
-    from gtx.etl.progress import say
 
     scores = scoring.score(
         addresses=addresses,
@@ -123,7 +125,7 @@ def score(
     )
     print_rows(scores, format, output)
     if scores.height > 1:
-        say(count_verdicts(scores))
+        log.info(count_verdicts(scores))
 
 
 @app.command(epilog="Example: gtx cascade evaluate --labels accounts.csv --protocol paper")

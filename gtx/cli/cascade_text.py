@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from gtx.cascade.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
+from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
 from gtx.cli.text_table import render, width_of
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 
 if TYPE_CHECKING:
     import polars as pl

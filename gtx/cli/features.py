@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from gtx.cli.options import (
     new_app,
 )
 from gtx.etl.errors import InputError
+
+log = logging.getLogger(__name__)
 
 app = new_app("Build snapshots of accounts' features, and read from them.")
 
@@ -72,7 +75,7 @@ def build(
     """Write a snapshot: a row of features for each account, all seen over the same blocks."""
     from gtx.api.features import build_features
     from gtx.cli.output import print_json
-    from gtx.etl.progress import count
+    from gtx.etl.runtime.progress import count
 
     built = build_features(
         set=feature_set,
@@ -189,7 +192,7 @@ def correlate(
     """Show which features are redundant, and which carry the label."""
     from gtx.api.features import correlate_features
     from gtx.cli.output import print_rows
-    from gtx.etl.progress import count, say
+    from gtx.etl.runtime.progress import count
     from gtx.etl.store import Store
 
     found = correlate_features(labels=labels, threshold=threshold, snapshot=snapshot, store=context.obj)
@@ -199,7 +202,7 @@ def correlate(
         if found.labelled
         else "to see which features carry the label, give --labels, or on whole blocks run `gtx label`"
     )
-    say(f"Rank correlations over {count(found.accounts, noun)}; {against}.")
+    log.info(f"Rank correlations over {count(found.accounts, noun)}; {against}.")
     print_rows(found.matrix if matrix else found.features, format, output)
 
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -18,12 +19,14 @@ from gtx.cli.options import (
     new_app,
 )
 from gtx.etl.errors import InputError
-from gtx.etl.progress import count, say, spell_bytes
+from gtx.etl.runtime.progress import count, spell_bytes
 
 if TYPE_CHECKING:
     from gtx.api.fetching import FetchedBlocks, FetchPlan
-    from gtx.etl.history_fetch import FetchedHistories
-    from gtx.etl.node.follow import Update
+    from gtx.etl.sources.history_fetch import FetchedHistories
+    from gtx.etl.sources.node.follow import Update
+
+log = logging.getLogger(__name__)
 
 app = new_app()
 
@@ -117,7 +120,7 @@ def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[No
         else:
             blocks = manifest.covered("logs")
             kept = f"{count(len(blocks), 'block')} ({blocks})" if blocks else "no blocks yet"
-        say(f"Stopped. The store keeps {kept}. The same command fetches the rest.")
+        log.info(f"Stopped. The store keeps {kept}. The same command fetches the rest.")
         raise
 
 

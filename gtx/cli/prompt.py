@@ -1,5 +1,6 @@
 """The interactive prompt of `gtx sql`."""
 
+import logging
 import os
 import signal
 from pathlib import Path
@@ -14,10 +15,11 @@ from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import Format
 from gtx.cli.output import print_rows
 from gtx.etl.errors import GtxError
-from gtx.etl.progress import say
-from gtx.featurestore.connection import PUBLIC_VIEWS, without_ending
-from gtx.featurestore.failures import describe_failure
+from gtx.featurestore.db.connection import PUBLIC_VIEWS, without_ending
+from gtx.featurestore.db.errors import describe_failure
 from gtx.sql.text import identifier, literal
+
+log = logging.getLogger(__name__)
 
 _HELP = "End a query with ;   .views lists the views   .columns VIEW describes one   .quit or Ctrl-D leaves"
 _PUBLIC = ", ".join(map(literal, PUBLIC_VIEWS))
@@ -37,7 +39,7 @@ def run_prompt(store: Path | None, format: Format | None) -> None:
         completer=WordCompleter([*PUBLIC_VIEWS, *sorted(columns)]),
         complete_while_typing=False,
     )
-    say(f"Views: {', '.join(PUBLIC_VIEWS)}\n{_HELP}")
+    log.info(f"Views: {', '.join(PUBLIC_VIEWS)}\n{_HELP}")
     signal.set_wakeup_fd(-1)  # from here on Ctrl-C ends an entry, not the command
     typed = ""
     while True:
@@ -63,7 +65,7 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
             if not connection.sql(entry).fetchall():
                 entry = f"DESCRIBE {identifier(view)}"  # which fails, and names the views
         case _ if entry.startswith("."):
-            say(_HELP)
+            log.info(_HELP)
             return
     try:
         with stopping_on_ctrl_c():
@@ -71,7 +73,7 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
                 if (rows := connection.sql(without_ending(statement.query))) is not None:
                     print_rows(rows, format)
     except (duckdb.Error, GtxError, OSError) as error:
-        say(describe_failure(error) or str(error))
+        log.info(describe_failure(error) or str(error))
 
 
 def _history() -> History:

@@ -29,7 +29,7 @@ def sql(
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
     from gtx.cli.output import open_output, print_rows
-    from gtx.featurestore.connection import without_ending
+    from gtx.featurestore.db.connection import without_ending
 
     if sum([query is not None, file is not None, views, script]) > 1:
         raise InputError("Give only one of a query, --file, --views and --script.")
@@ -55,7 +55,7 @@ def _query_text(query: str | None, file: Path | None) -> str:
     if query and query.lower().endswith(".sql") and "\n" not in query:
         file = Path(query)
     if file:
-        from gtx.etl.files.table import read_text
+        from gtx.etl.sources.files.table import read_text
 
         query = read_text(file)
     elif query in (None, "-"):

@@ -5,7 +5,7 @@ import typer
 from gtx.cli.arguments import with_store_reminder
 from gtx.cli.options import JsonOption, new_app
 from gtx.etl.errors import StoreError, name_some
-from gtx.etl.progress import count, spell_bytes
+from gtx.etl.runtime.progress import count, spell_bytes
 
 app = new_app()
 
@@ -21,7 +21,7 @@ def verify(
     """Check the store's files: data, the links between blocks, snapshots, the model and scores."""
     from gtx.api import verifying
     from gtx.cli.output import print_json
-    from gtx.etl.verify import STRAY_FOLDER
+    from gtx.etl.store.verify import STRAY_FOLDER
 
     found = verifying.verify(mend=mend, store=context.obj)
     refill = "; then ".join(found.refill)

@@ -81,7 +81,7 @@ def _batches(rows: Rows) -> Iterator[pl.DataFrame]:
     if isinstance(rows, pl.DataFrame):
         yield from rows.iter_slices(_BATCH_ROWS) if rows.height else [rows]
         return
-    from gtx.featurestore.exact import exact_batches
+    from gtx.featurestore.db.frames import exact_batches
 
     yield from exact_batches(rows, _BATCH_ROWS)
 

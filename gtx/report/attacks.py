@@ -9,10 +9,10 @@ import duckdb
 import polars as pl
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Reading
-from gtx.featurestore.connection import connect
-from gtx.featurestore.label_views import labellable
+from gtx.featurestore.db.connection import connect
+from gtx.featurestore.labels.views import labellable
 from gtx.report.charts import Axis, Chart, Tick, round_axis
 
 LEADING_BOTS = 5

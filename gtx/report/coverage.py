@@ -7,11 +7,11 @@ from operator import and_
 from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.coverage import address_coverage
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Reading
-from gtx.featurestore.connection import connect
-from gtx.featurestore.snapshots import Snapshot
+from gtx.etl.store.coverage import address_coverage
+from gtx.featurestore.db.connection import connect
+from gtx.featurestore.snapshots.records import Snapshot
 from gtx.report.charts import GRID, Axis, Chart
 
 

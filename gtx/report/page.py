@@ -11,9 +11,9 @@ from gtx.cascade.model import load_model
 from gtx.cascade.shelf import load_evaluation, newest_model
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import StoreError
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store
-from gtx.featurestore.snapshots import list_snapshots
+from gtx.featurestore.snapshots.records import list_snapshots
 from gtx.report.attacks import describe_attacks
 from gtx.report.charts import GRID
 from gtx.report.classes import describe_classes

@@ -5,10 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from gtx.cascade.metrics import wilson_interval
+from gtx.cascade.evaluation.metrics import wilson_interval
+from gtx.cascade.evaluation.results import (
+    CASCADE,
+    FIRST_STAGE,
+    Evaluation,
+    StageResult,
+    metrics_by_fold,
+    stage_result,
+)
 from gtx.cascade.model import Model
-from gtx.cascade.results import CASCADE, FIRST_STAGE, Evaluation, StageResult, metrics_by_fold, stage_result
-from gtx.etl.progress import count
+from gtx.etl.runtime.progress import count
 from gtx.report.charts import Axis, Chart, Tick, round_axis, share_axis
 
 _STYLES = {FIRST_STAGE: "first-stage", CASCADE: "cascade"}

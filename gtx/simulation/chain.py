@@ -11,9 +11,9 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET
 from gtx.etl.disk import write_whole
 from gtx.etl.errors import InputError, StoreError
-from gtx.etl.manifest import BLOCKS
-from gtx.etl.progress import progress
+from gtx.etl.runtime.progress import progress
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.store.manifest import BLOCKS
 from gtx.simulation.market import Market, Reserves, opening_reserves
 from gtx.simulation.population import Array, Population
 from gtx.simulation.scenario import BACK, FRONT, HIDDEN_EXCHANGE, KINDS, ROLES, Scenario

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gtx.etl.chains import CHAINS, MAINNET
-from gtx.etl.tables import schema
+from gtx.etl.datasets import schema
 from gtx.simulation.population import POOLS, TOKENS, Array, Population
 from gtx.simulation.scenario import (
     ARBITRAGE,

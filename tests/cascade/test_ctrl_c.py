@@ -25,7 +25,11 @@ with patch(sys.argv.pop(1), stall):
 
 @pytest.mark.parametrize(
     ("command", "stalled"),
-    [("train", "svm_search.fit_svms"), ("evaluate", "svm_search.fit_svms"), ("score", "classifier.place")],
+    [
+        ("train", "stage1.svm_search.fit_svms"),
+        ("evaluate", "stage1.svm_search.fit_svms"),
+        ("score", "classifier.place"),
+    ],
 )
 def test_a_command_ends_without_waiting_and_saves_nothing(command, stalled, toy_model, store, tmp_path):
     normal = 5000 if command == "score" else 100

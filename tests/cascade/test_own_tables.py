@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gtx
-from gtx.cascade.evaluation import rotate
+from gtx.cascade.evaluation.protocols import rotate
 from gtx.cli.cascade_text import describe_evaluation, describe_training
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_table, toy_accounts

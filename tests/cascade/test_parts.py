@@ -9,14 +9,14 @@ from sklearn.svm import SVC
 
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.calibration import calibrate, sigmoid
-from gtx.cascade.graph import MOST_EDGES, NO_EDGES, Edges, Graph
-from gtx.cascade.metrics import measure, wilson_interval
-from gtx.cascade.network import Neighbourhood
-from gtx.cascade.network_search import Attention, Lesson
+from gtx.cascade.evaluation.metrics import measure, wilson_interval
 from gtx.cascade.sampling import MOST_NODES, draw_sample
-from gtx.cascade.scaling import fit_scaling
-from gtx.cascade.svm import MEAN_SQUARED_DISTANCE, place
-from gtx.cascade.svm_search import SvmSettings, fit_svms
+from gtx.cascade.stage1.scaling import fit_scaling
+from gtx.cascade.stage1.svm import MEAN_SQUARED_DISTANCE, place
+from gtx.cascade.stage1.svm_search import SvmSettings, fit_svms
+from gtx.cascade.stage2.graph import MOST_EDGES, NO_EDGES, Edges, Graph
+from gtx.cascade.stage2.network import Neighbourhood
+from gtx.cascade.stage2.network_search import Attention, Lesson
 from gtx.etl.errors import InputError
 from tests.cascade.toy import toy_accounts
 

@@ -48,10 +48,10 @@ def test_a_contract_that_the_user_cleared_is_not_proven_by_its_callers(chain):
     assert gtx.score(addresses=[contract], store=chain)["verdict"].item() == "suspected"
 
 
-def test_an_exported_table_scores_as_its_snapshot_and_stays_simulated(chain, capsys):
+def test_an_exported_table_scores_as_its_snapshot_and_stays_simulated(chain, caplog):
     table = gtx.export_features(store=chain)
     assert gtx.score(features=table, store=chain)["verdict"].equals(gtx.score(store=chain)["verdict"])
-    assert "built with `--set full --window 10m` over about 300 blocks" in capsys.readouterr().err
+    assert "built with `--set full --window 10m` over about 300 blocks" in caplog.text
     assert load_labelled(chain, None, None, table).simulated
 
 
@@ -107,10 +107,10 @@ def test_a_snapshot_that_does_not_fit_the_model_is_refused(chain, options, messa
         gtx.score(store=chain)
 
 
-def test_a_node_without_an_index_is_not_scanned_from_genesis(real_model, node_url, store, capsys):
+def test_a_node_without_an_index_is_not_scanned_from_genesis(real_model, node_url, store, caplog):
     found = gtx.score(addresses=["0x" + "12" * 20], model=real_model, rpc=node_url, store=store)
     assert found["verdict"].item() == "unknown"
-    assert "too many to scan" in capsys.readouterr().err
+    assert "too many to scan" in caplog.text
 
 
 def test_the_recorded_blocks_hold_too_few_bots(mainnet_store, tmp_path):

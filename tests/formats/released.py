@@ -13,10 +13,10 @@ import polars as pl
 import pyarrow.compute as pc
 
 import gtx
-from gtx.etl.coverage import Covered
-from gtx.etl.histories import add_histories
-from gtx.etl.manifest import FORMAT
 from gtx.etl.store import Store
+from gtx.etl.store.coverage import Covered
+from gtx.etl.store.histories import add_histories
+from gtx.etl.store.manifest import FORMAT
 from gtx.simulation import Scenario, simulate
 
 FOLDER = Path(__file__).parent

@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import gtx
-from gtx.etl.manifest import FORMAT
 from gtx.etl.store import Store
+from gtx.etl.store.manifest import FORMAT
 from tests.formats.released import FOLDER, fingerprint
 from tests.support import run_gtx
 

@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.manifest import BLOCKS
-from gtx.etl.tables import schema
+from gtx.etl.datasets import schema
+from gtx.etl.store.manifest import BLOCKS
 
 
 def block_hash(number, fork=0):

@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from itertools import count
 
 from gtx.cascade import threads
-from gtx.etl.tasks import open_runner
+from gtx.etl.runtime.tasks import open_runner
 
 NAPS = [0.001] * 3
 UNBROKEN_RUNS = 20  # threads race, so the number of lines varies a little

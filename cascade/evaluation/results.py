@@ -1,0 +1,69 @@
+"""Held-out results, as training and evaluation report them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import msgspec
+import polars as pl
+
+from .metrics import Metrics, measure, wilson_interval
+
+FIRST_STAGE = "first stage"
+SECOND_STAGE = "second stage alone"
+CASCADE = "cascade"
+WITHOUT_EDGES = "cascade without edges"
+TREES = "boosted trees"
+
+# The columns of a model's `held_out` frame that hold each stage's answers.
+_ANSWERS = {
+    FIRST_STAGE: ("first_stage_probability", "first_stage_verdict"),
+    CASCADE: ("probability", "is_attacker"),
+}
+
+
+@dataclass(frozen=True)
+class StageResult:
+    metrics: Metrics
+    # 95% intervals for the attacker class, in which all the senders of one bot count as one trial
+    precision_interval: tuple[float, float]
+    recall_interval: tuple[float, float]
+
+
+class Evaluation(msgspec.Struct, frozen=True):
+    protocol: str
+    labels_are_derived: bool
+    simulated: bool
+    notes: list[str]
+    repeats: pl.DataFrame  # repeat, model, the fields of `Metrics`, seconds
+
+    def summary(self) -> pl.DataFrame:
+        """A row for each model: every figure's mean over the repeats, and its standard deviation."""
+        figures = pl.exclude("repeat", "model")
+        by_model = self.repeats.group_by("model", maintain_order=True)
+        return by_model.agg(figures.mean(), figures.std().fill_null(0).name.suffix("_sd"))
+
+
+def stage_result(held_out: pl.DataFrame, stage: str) -> StageResult:
+    metrics = _measure(held_out, stage)
+    bots = held_out.filter(pl.col("label") == 1)["bot"].n_unique()
+    flagged = held_out.filter(_ANSWERS[stage][1])["bot"].n_unique()
+    return StageResult(
+        metrics,
+        wilson_interval(metrics.attacker_precision, float(flagged)),
+        wilson_interval(metrics.attacker_recall, float(bots)),
+    )
+
+
+def metrics_by_fold(held_out: pl.DataFrame) -> pl.DataFrame:
+    """The columns of `Evaluation.repeats` but `seconds`, with each held-out fold as a repeat."""
+    return pl.DataFrame(
+        {"repeat": fold, "model": stage, **msgspec.structs.asdict(_measure(rows, stage))}
+        for (fold,), rows in held_out.sort("fold").group_by("fold", maintain_order=True)
+        for stage in _ANSWERS
+    )
+
+
+def _measure(held_out: pl.DataFrame, stage: str) -> Metrics:
+    probabilities, verdicts = (held_out[column].to_numpy() for column in _ANSWERS[stage])
+    return measure(held_out["label"].to_numpy() == 1, probabilities, verdicts)

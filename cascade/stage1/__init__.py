@@ -1,0 +1,1 @@
+"""The first stage, which judges each account by its own features."""

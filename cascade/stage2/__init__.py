@@ -1,0 +1,1 @@
+"""The second stage, a graph attention network over accounts."""

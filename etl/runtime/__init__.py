@@ -1,0 +1,1 @@
+"""How work runs: executors, throttling, progress and interrupts."""

@@ -1,0 +1,132 @@
+"""The connection to a dask.distributed cluster whose workers share the store's folder."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import multiprocessing
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..errors import InputError, SourceError, name_some
+from ..store import Store
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Result = TypeVar("Result")
+
+_WAIT_SECONDS = 10
+_LONGEST_SILENCE_SECONDS, _LONGEST_WITHOUT_WORKERS_SECONDS = 60, 60
+_SCHEDULER_LOST = "The Dask scheduler went away. Start it, and rerun: finished work is kept."
+_WORKERS_LOST = "The cluster has lost all its workers. Start some, and rerun: finished work is kept."
+
+
+@contextmanager
+def connect_to_cluster(store: Store, scheduler: str) -> Iterator[tuple[Executor, int]]:
+    """Yield an executor, and the number of workers behind it."""
+    with _open_client(scheduler) as client:
+        cluster = _Cluster(client)
+        store.root.mkdir(parents=True, exist_ok=True)
+        sees_store = cluster.start(_look_for(client, store.root)).result()
+        if not sees_store:
+            raise InputError(f"The cluster has no workers. Start some: dask worker {scheduler}")
+        if blind := [worker for worker, sees in sees_store.items() if not sees]:
+            raise InputError(
+                f"Workers {name_some(blind)} cannot see {store.root}. Mount the store at that path on each."
+            )
+        yield cluster, len(sees_store)
+
+
+@contextmanager
+def _open_client(scheduler: str) -> Iterator[Client]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In the gtx checkout: pip install ".[cluster]"') from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is raised here
+    try:
+        # Dask's own timeout does not cover a port that accepts the connection and then stays silent.
+        with ThreadPool(1) as patience:
+            options = {"timeout": _WAIT_SECONDS, "set_as_default": False}
+            client = patience.apply_async(Client, (scheduler,), options).get(_WAIT_SECONDS + 2)
+    except (OSError, ValueError, multiprocessing.TimeoutError):
+        raise InputError(
+            "No Dask scheduler answers at the address in --scheduler. Give the one that `dask scheduler` "
+            "prints, such as tcp://HOST:8786."
+        ) from None
+    try:
+        yield client
+    finally:
+        with suppress(OSError):
+            client.close(timeout=_WAIT_SECONDS)
+
+
+async def _look_for(client: Any, folder: Path) -> dict[str, bool]:
+    """Whether each worker sees it. One that dies meanwhile is left out."""
+    try:
+        with suppress(TimeoutError):  # on its own loop, a client's methods are coroutines
+            await client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        return dict(await client.run(Path.is_dir, folder, on_error="ignore"))
+    except OSError:
+        raise SourceError(_SCHEDULER_LOST) from None
+
+
+class _Cluster(Executor):
+    """Every future ends. Those of Dask's own executor may not, once the scheduler is gone."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._loop = client, client.loop.asyncio_loop  # type: ignore[union-attr]
+        self._lost = asyncio.run_coroutine_threadsafe(self._watch(), self._loop)
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        return self.start(self._run(fn, *args, **kwargs))
+
+    def start(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
+        return asyncio.run_coroutine_threadsafe(self._unless_lost(work), self._loop)
+
+    async def _unless_lost(self, work: Coroutine[Any, Any, Result]) -> Result:
+        task = asyncio.ensure_future(work)
+        try:
+            while not task.done():
+                if self._lost.done():
+                    raise SourceError(self._lost.result())
+                await asyncio.wait([task], timeout=1)
+            return task.result()
+        finally:
+            task.cancel()
+
+    async def _run(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
+        from distributed import KilledWorker
+
+        if self._client.status != "running":
+            raise SourceError(_SCHEDULER_LOST)
+        future = self._client.submit(fn, *args, pure=False, **kwargs)
+        try:
+            result: Result = await future
+        except KilledWorker:
+            raise SourceError(
+                "Several workers died on one task, most likely out of memory. Give them more, and rerun: "
+                "finished work is kept."
+            ) from None
+        except (CancelledError, OSError):
+            if future.status == "error":  # the task's own, such as a full disk
+                raise
+            raise SourceError(_SCHEDULER_LOST) from None
+        return result
+
+    async def _watch(self) -> str:
+        """Returns, with the reason, when no task can finish any more."""
+        idle_seconds = 0
+        with suppress(OSError, RuntimeError):
+            while self._client.status == "running" and (scheduler := self._client.scheduler):
+                cluster = await asyncio.wait_for(scheduler.identity(n_workers=1), _LONGEST_SILENCE_SECONDS)
+                idle_seconds = 0 if cluster["workers"] else idle_seconds + 1
+                if idle_seconds > _LONGEST_WITHOUT_WORKERS_SECONDS:
+                    return _WORKERS_LOST
+                await asyncio.sleep(1)
+        return _SCHEDULER_LOST

@@ -1,0 +1,152 @@
+"""Calls to Etherscan API V2, whose errors arrive as HTTP 200 with a text to read."""
+
+import re
+import threading
+import time
+from typing import Any
+
+import msgspec
+import requests
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from ...errors import InputError, SourceError
+from ...runtime.throttle import Pacer
+from ...secrets import host_of, redact
+
+ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
+FREE_RATE = 3.0
+
+_ATTEMPTS = 10
+_ATTEMPTS_BEFORE_FIRST_ANSWER = 3
+_TIMEOUTS = (10, 90)  # to connect and to answer; Etherscan gives up on a query after about 30 s
+_SLOWEST_RATE = 0.5
+
+# Checked in order, since the daily quota's text also says "rate limit".
+_REMEDIES = {
+    r"daily|per day|credits": "The day's quota is spent; it renews tomorrow.",
+    r"too many invalid api key": "Check ETHERSCAN_API_KEY, and wait a minute.",
+    r"(invalid|missing).{0,12}api ?key": "Set ETHERSCAN_API_KEY to a valid key.",
+    r"not supported for this chain": "This chain needs a paid plan. Use --etherscan-url or --rpc instead.",
+    r"unsupported chainid|chain not supported": "Check --chain.",
+    r"deprecated v1": f"Leave out --etherscan-url, or use {ETHERSCAN_URL}.",
+}
+_RATE_LIMITED = r"rate limit|too many requests"
+_BUSY = r"temporarily unavailable|too busy|unexpected e(rror|xception)"
+
+
+class Refused(SourceError):
+    """The service does not take this call. It may take another."""
+
+
+class QueryTimeout(SourceError):
+    """The service gave up on a range of blocks."""
+
+
+class _Passing(SourceError):
+    """A failure that a later try may not meet."""
+
+
+class _Reply(msgspec.Struct):
+    status: str | int | None = None
+    message: str | None = None
+    result: Any = None
+    error: Any = None
+
+
+class Client:
+    def __init__(self, url: str | None, key: str | None, chain_id: int, rate: float | None) -> None:
+        self.url, self._key, self.chain_id = (url or ETHERSCAN_URL).strip(), (key or "").strip(), chain_id
+        self.host = host_of(self.url, "--etherscan-url")
+        if self.url == ETHERSCAN_URL and not self._key:
+            raise InputError(
+                "Fetching histories needs a source. Set ETHERSCAN_API_KEY (etherscan.io gives free keys), "
+                "or give --etherscan-url or --rpc."
+            )
+        self.pacer = Pacer(FREE_RATE if rate is None else rate)
+        self._permitted_rate, self._slowed_at = self.pacer.rate, 0.0
+        self._attempts = _ATTEMPTS_BEFORE_FIRST_ANSWER
+        self._sessions = threading.local()
+        self.closed = threading.Event()
+
+    def call(self, **query: object) -> Any:
+        """The reply's `result`."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Passing),
+            wait=wait_exponential(multiplier=0.25, max=15),
+            stop=lambda state: stop_after_attempt(self._attempts)(state),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        return retrying(self._call_once, query)
+
+    def _sleep(self, seconds: float) -> None:
+        self.closed.wait(seconds)
+
+    def _call_once(self, query: dict[str, Any]) -> Any:
+        if not self.closed.is_set():
+            self.pacer.wait()
+        if self.closed.is_set():
+            raise SourceError("The fetch was stopped.")
+        key = {"apikey": self._key} if self._key else {}
+        try:
+            response = self._session().get(
+                self.url, params={"chainid": self.chain_id, **query, **key}, timeout=_TIMEOUTS
+            )
+        except requests.RequestException as error:  # its text holds the whole URL
+            raise _Passing(
+                f"No answer from {self.host} ({type(error).__name__}). Check the URL and your connection."
+            ) from None
+        return self._result(response)
+
+    def _session(self) -> requests.Session:
+        if not hasattr(self._sessions, "session"):
+            session = self._sessions.session = requests.Session()
+            # Looked up once: requests would scan the environment again for every call.
+            settings = session.merge_environment_settings(self.url, {}, None, None, None)
+            session.proxies, session.verify, session.trust_env = (
+                settings["proxies"],
+                settings["verify"],
+                False,
+            )
+        return self._sessions.session  # type: ignore[no-any-return]
+
+    def _result(self, response: requests.Response) -> Any:
+        try:
+            reply = msgspec.json.decode(response.content, type=_Reply)
+        except msgspec.DecodeError:
+            reply = _Reply(message=f"HTTP {response.status_code} that is not an Etherscan reply")
+            if response.ok and self._attempts == _ATTEMPTS:
+                raise _Passing(f"{self.host} sent a broken reply.") from None
+        is_empty = reply.result == [] and str(reply.message).lower().startswith("no transactions found")
+        # Replies of the proxy module have no status.
+        if response.ok and reply.result is not None and (str(reply.status) != "0" or is_empty):
+            self._attempts = _ATTEMPTS
+            self.pacer.rate = min(self._permitted_rate, self.pacer.rate * 1.01)
+            return reply.result
+        words = reply.result if isinstance(reply.result, str) else reply.error or reply.message
+        raise self._failure(response.status_code, redact(words or "an empty reply", self.url, self._key))
+
+    def _failure(self, http_status: int, words: str) -> SourceError:
+        answered = f'{self.host} answered "{words.rstrip(".")}".'
+        for pattern, remedy in _REMEDIES.items():
+            if re.search(pattern, words, re.IGNORECASE):
+                return SourceError(f"{answered} {remedy}")
+        if http_status == 429 or re.search(_RATE_LIMITED, words, re.IGNORECASE):
+            self._slow_down(words)
+            return _Passing(f"{answered} Lower --rate, or stop other programs that use this key.")
+        if "query timeout" in words.lower():
+            return QueryTimeout(answered)
+        if http_status >= 500 or re.search(_BUSY, words, re.IGNORECASE):
+            return _Passing(f"{answered} Try again later.")
+        return Refused(f"{answered} Check --etherscan-url and ETHERSCAN_API_KEY.")
+
+    def _slow_down(self, words: str) -> None:
+        self._attempts = _ATTEMPTS
+        stated = re.search(r"\(([1-9]\d*)/sec\)", words)
+        if stated and int(stated[1]) < self._permitted_rate:
+            self.pacer.rate = self._permitted_rate = int(stated[1])
+        elif not stated and time.monotonic() - self._slowed_at > 0.5:  # once for all calls in flight
+            self.pacer.rate = max(min(_SLOWEST_RATE, self.pacer.rate), min(self.pacer.rate, 100) * 0.6)
+        else:
+            return
+        self._slowed_at = time.monotonic()

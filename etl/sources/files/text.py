@@ -1,0 +1,88 @@
+"""The text of a user's file, gzipped or not, with plain line ends."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from os import PathLike
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from ...errors import InputError
+
+LARGEST_TEXT = 1 << 30
+PIECE_CHARACTERS = 16 << 20
+DEEPEST_JSON = 64
+_LONGEST_LINE = 32 << 20
+_SAMPLE_BYTES = 1 << 20
+_NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # what gtx reads is ASCII, so one code page serves for all
+
+FileLike = str | PathLike[str]
+
+
+def existing_file(path: FileLike) -> Path:
+    path = Path(path).expanduser()
+    if path.is_dir() or not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def is_parquet(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def starts_as_json(text: str) -> bool:
+    """As an object, or a list of them."""
+    return bool(re.match(r"\s*(\{|\[\s*[\[{\]])", text))
+
+
+def read_text(path: FileLike) -> str:
+    with _open(existing_file(path)) as file:
+        text = file.read(LARGEST_TEXT + 1)
+    if len(text) > LARGEST_TEXT:
+        raise InputError(f"{path} holds over 1 GB of text. Split it, or save it as Parquet.")
+    return text.removeprefix("\ufeff")
+
+
+def text_pieces(path: Path) -> Iterator[str]:
+    """Runs of whole lines. Only a line longer than any transaction, such as a whole JSON list, is cut."""
+    with _open(path) as file:
+        while piece := file.read(PIECE_CHARACTERS):
+            yield (piece + file.readline(_LONGEST_LINE)).removeprefix("\ufeff")
+
+
+def refuse_deep_json(source: str, text: str) -> None:
+    """Parsers recurse, and would overflow the stack."""
+    brackets = text.encode().translate(None, _NO_BRACKETS)
+    if any(depth > DEEPEST_JSON for depth in accumulate(1 if each in b"[{" else -1 for each in brackets)):
+        raise InputError(f"{source} nests JSON over {DEEPEST_JSON} levels deep. Save it as a list of rows.")
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[io.TextIOWrapper]:
+    try:
+        with io.BufferedReader(_open_bytes(path), _SAMPLE_BYTES) as file:
+            found = from_bytes(_whole_characters(file.peek()), cp_isolation=_ENCODINGS, threshold=1.0).best()
+            if found is None or file.peek().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+            yield io.TextIOWrapper(file, found.encoding, errors="replace")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file ({error}). Save it again.") from None
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """In UTF-8 and UTF-16 alike, a character ends after an even number of bytes whose last two are ASCII."""
+    ends = (end for end in range(len(sample) & ~1, 0, -2) if sample[end - 2 : end].isascii())
+    return sample[: next(ends, None)] if len(sample) >= _SAMPLE_BYTES else sample
+
+
+def _open_bytes(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")

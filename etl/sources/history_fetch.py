@@ -1,0 +1,256 @@
+"""Fetch the histories of many addresses from any source, so that a rerun asks only for the rest."""
+
+import hashlib
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from ..blockset import BlockSet
+from ..errors import InputError, SourceError, name_some
+from ..ranges import BlocksLike, parse_blocks
+from ..runtime.interrupts import ctrl_c_deferred
+from ..runtime.progress import count, progress
+from ..runtime.tasks import open_runner
+from ..store import Store
+from ..store.coverage import FETCHED, LOOKED_UP, Coverage, Covered, address_coverage
+from ..store.histories import add_histories
+from ..store.merge import merge_small_parts
+
+log = logging.getLogger(__name__)
+
+# An address waits for all the others after this many pages, so that one exchange cannot starve them.
+PAGES_PER_TURN = 10
+_SAVE_EVERY_SECONDS = 2.0
+_SAVE_EVERY_ROWS = 100_000
+
+
+class Page(NamedTuple):
+    """All of an address's transactions from where the page before it ended, through block `through`."""
+
+    rows: Sequence[Any]
+    through: int
+
+
+class AddressError(SourceError):
+    """One address cannot be fetched. The others go on."""
+
+
+class HistorySource(Protocol):
+    chain_id: int
+    threads: int
+
+    def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
+        """Pages in block order, the last of them through `last`."""
+
+    def to_transactions(self, rows: list[Any]) -> pa.Table: ...
+
+
+@dataclass(frozen=True)
+class FetchedHistories:
+    addresses: int
+    already_stored: int
+    blocks: BlockSet
+    new_transactions: int
+
+
+@dataclass(frozen=True)
+class HistoryPlan:
+    key: str  # by which a rerun finds the end block again
+    end: int
+    addresses: int
+    wanted: BlockSet
+    missing: dict[str, BlockSet]  # only the addresses that lack some blocks
+    first_records: list[Covered]
+    tag: str
+
+    @cached_property
+    def blocks_missing(self) -> BlockSet:
+        return BlockSet(bounds for left in self.missing.values() for bounds in left.ranges)
+
+    def fetched(self, new_transactions: int) -> FetchedHistories:
+        return FetchedHistories(
+            self.addresses, self.addresses - len(self.missing), self.wanted, new_transactions
+        )
+
+
+def plan_histories(
+    store: Store,
+    addresses: list[str],
+    blocks: BlocksLike | None,
+    finalized_block: Callable[[], int],
+    tag: str,
+) -> HistoryPlan:
+    """Fix one end block for all the addresses, and find what each lacks. It writes nothing."""
+    key = hashlib.sha256(f"{sorted(addresses)} {blocks!r}".encode()).hexdigest()[:16]
+    end = store.manifest().unfinished_fetches.get(key)
+    if end is None:
+        end = finalized_block()
+    else:
+        log.info(
+            f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks."
+        )
+    wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
+    with store.read() as reading:
+        reading.require_files(
+            [*reading.manifest.parts_with("coverage"), *reading.manifest.parts_with("histories")]
+        )
+        # A saved file cannot prove that it lacks no rows, so a fetch asks for its blocks again.
+        coverage = address_coverage(reading, (FETCHED, LOOKED_UP))
+        on_record = address_coverage(reading, [tag])
+    missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
+    lacking = {address: left for address, left in missing.items() if left}
+    first_records = list(_first_records(missing, on_record, wanted))
+    return HistoryPlan(key, end, len(addresses), wanted, lacking, first_records, tag)
+
+
+@contextmanager
+def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
+    """Keep a plan on record until it has been carried out."""
+    with store.edit() as edit:
+        edit.claim_chain(chain_id)
+        if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, plan.end):
+            edit.finalize(plan.end)  # unless that would vouch for blocks stored before they were final
+        edit.manifest.unfinished_fetches[plan.key] = plan.end
+        add_histories(edit, None, plan.first_records, plan.tag)
+    if plan.missing:
+        log.info(f"Fetching {count(len(plan.missing), 'history', 'histories')} over blocks {plan.wanted}.")
+    yield
+    with store.edit() as edit:
+        edit.manifest.unfinished_fetches.pop(plan.key, None)
+
+
+def fetch_histories(store: Store, source: HistorySource, plan: HistoryPlan) -> FetchedHistories:
+    fetch = _Fetch(store, source, plan)
+    with fetching(store, source.chain_id, plan):
+        try:
+            fetch.run()
+        finally:
+            fetch.save()
+    return plan.fetched(fetch.new_transactions)
+
+
+def _final_part(blocks: BlockSet, end: int) -> BlockSet:
+    final = blocks & BlockSet.between(0, end)
+    if not final:
+        raise InputError(f"Blocks {blocks} lie past the newest final block, {end}. Choose earlier ones.")
+    if final != blocks:
+        log.info(f"Stopping at block {end}, the newest that is final.")
+    return final
+
+
+def _first_records(
+    missing: dict[str, BlockSet], on_record: dict[str, Coverage], wanted: BlockSet
+) -> Iterator[Covered]:
+    for address, left in missing.items():
+        if not left and wanted - on_record.get(address, Coverage()).whole:
+            yield Covered(address, wanted, whole=True)
+        elif address not in on_record:
+            yield Covered(address, BlockSet(), whole=False)
+
+
+@dataclass
+class _Turn:
+    address: str
+    blocks: BlockSet = field(default_factory=BlockSet)
+    rows: list[Any] = field(default_factory=list)
+    error: SourceError | None = None
+
+
+class _Fetch:
+    def __init__(self, store: Store, source: HistorySource, plan: HistoryPlan) -> None:
+        self.store, self.source, self.wanted, self.tag = store, source, plan.wanted, plan.tag
+        self.missing, self.total, self.new_transactions = dict(plan.missing), len(plan.missing), 0
+        self.unsaved: list[tuple[list[Any], Covered]] = []
+        self.unsaved_rows, self.saved_at = 0, time.monotonic()
+        self.rows_seen: Counter[str] = Counter()
+        self.failed: dict[str, SourceError] = {}
+
+    def run(self) -> None:
+        with (
+            open_runner(self.store, threads=self.source.threads) as runner,
+            progress("Fetching", self.total, "addresses") as advance,
+        ):
+            rounds = 0
+            while waiting := [address for address in self.missing if address not in self.failed]:
+                rounds += 1
+                # A long history is cut into more and more pieces, to keep every thread busy.
+                pieces = max(1, min(rounds, runner.workers // len(waiting)))
+                tasks = [
+                    (address, piece)
+                    for address in waiting
+                    for piece in self.missing[address].chunks(-(-len(self.missing[address]) // pieces))
+                ]
+                for turn in runner.map(self._take_turn, tasks):
+                    self._record(turn)
+                    advance(turn.address not in self.missing)
+                self._report_long_histories(rounds)
+        if self.failed:
+            raise SourceError(
+                f"{next(iter(self.failed.values()))} These histories are cut off, and get no features: "
+                f"{name_some(list(self.failed))}."
+            )
+
+    def _take_turn(self, task: tuple[str, BlockSet]) -> _Turn:
+        address, blocks = task
+        turn, pages = _Turn(address), 0
+        try:
+            for first, last in blocks.ranges:
+                for page in self.source.pages(address, first, last):
+                    turn.rows += page.rows
+                    turn.blocks |= BlockSet.between(first, page.through)
+                    if (pages := pages + 1) == PAGES_PER_TURN:
+                        return turn
+        except SourceError as error:
+            turn.error = error
+        return turn
+
+    def _record(self, turn: _Turn) -> None:
+        left = self.missing[turn.address] - turn.blocks
+        self.unsaved.append(
+            (turn.rows, Covered(turn.address, turn.blocks if left else self.wanted, not left))
+        )
+        self.unsaved_rows += len(turn.rows)
+        self.rows_seen[turn.address] += len(turn.rows)
+        if left:
+            self.missing[turn.address] = left
+        else:
+            del self.missing[turn.address]
+        if isinstance(turn.error, AddressError):
+            self.failed[turn.address] = turn.error
+        elif turn.error:
+            raise SourceError(
+                f"{turn.error} {self.total - len(self.missing):,} of {self.total:,} histories are whole; "
+                "the same command fetches the rest."
+            )
+        if self.unsaved_rows >= _SAVE_EVERY_ROWS or time.monotonic() - self.saved_at >= _SAVE_EVERY_SECONDS:
+            self.save()
+
+    @ctrl_c_deferred()  # or the save that follows Ctrl-C could wait for a lock that this one left held
+    def save(self) -> None:
+        if self.unsaved:
+            rows = [row for rows, _ in self.unsaved for row in rows]
+            transactions = self.source.to_transactions(rows) if rows else None
+            covered = [each for _, each in self.unsaved]
+            with self.store.edit() as edit:
+                self.new_transactions += add_histories(edit, transactions, covered, self.tag)
+            self.unsaved, self.unsaved_rows = [], 0
+            merge_small_parts(self.store)
+        self.saved_at = time.monotonic()
+
+    def _report_long_histories(self, rounds: int) -> None:
+        long = [address for address in self.missing if address not in self.failed and self.rows_seen[address]]
+        is_due = rounds & (rounds - 1) == 0 or rounds % 10 == 0
+        if long and is_due:
+            for address in sorted(long, key=self.rows_seen.__getitem__, reverse=True)[:5]:
+                log.warning(
+                    f"{address} has a long history: {self.rows_seen[address]:,} transactions so far, "
+                    f"with {len(self.missing[address]):,} blocks to go."
+                )
+            log.info("Long histories use up quota. Ctrl-C keeps what is fetched, and --blocks sets a bound.")

@@ -1,0 +1,97 @@
+"""Account histories from a node's Otterscan index, as erigon and anvil keep."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+
+from ...errors import SourceError
+from ..history_fetch import AddressError, Page
+from .client import Node
+from .finality import Tip
+from .replies import Quantity, Receipt, Transaction
+from .rows import transaction_table
+
+_SEARCH = "ots_searchTransactionsAfter"
+_PAGE_ROWS = 25  # erigon's default cap
+
+
+class _PlacedTransaction(Transaction, rename="camel", kw_only=True, gc=False):
+    block_number: Quantity
+    block_hash: str
+
+
+class _TimedReceipt(Receipt, rename="camel", kw_only=True, gc=False):
+    timestamp: int | Quantity
+
+
+class _Found(Struct, rename="camel"):
+    txs: list[_PlacedTransaction] | None
+    receipts: list[_TimedReceipt] | None
+    first_page: bool  # the one with the newest transactions
+
+
+class SearchSource:
+    threads = 8
+
+    def __init__(self, node: Node, tip: Tip, page_rows: int) -> None:
+        self.node, self.chain_id, self.page_rows = node, tip.chain_id, page_rows
+
+    @classmethod
+    def if_offered(cls, node: Node, tip: Tip) -> SearchSource | None:
+        """Tries the search itself: reth has the other `ots_` methods without it."""
+        try:
+            node.call(_SEARCH, "0x" + "00" * 20, tip.head, _PAGE_ROWS, kind=_Found)
+        except SourceError as error:
+            cap = re.search(r"max allowed page size: (\d+)", str(error))
+            return cls(node, tip, int(cap[1])) if cap else None
+        return cls(node, tip, _PAGE_ROWS)
+
+    def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
+        after = max(0, first - 1)  # block 0 has no transactions
+        while True:
+            found = self.node.call(_SEARCH, address, after, self.page_rows, kind=_Found)
+            rows = self._joined(found, address)
+            newest = max((int(transaction.block_number, 16) for transaction, _ in rows), default=after)
+            if not found.first_page and newest <= after:
+                raise AddressError(f"{self.node.host} makes no headway in the history of {address}.")
+            through = last if found.first_page else min(newest, last)
+            yield Page(
+                [
+                    (transaction, receipt)
+                    for transaction, receipt in rows
+                    if after < int(transaction.block_number, 16) <= through
+                    and address in parties(transaction, receipt)
+                ],
+                through,
+            )
+            if (after := through) == last:
+                return
+
+    def _joined(self, found: _Found, address: str) -> list[tuple[_PlacedTransaction, _TimedReceipt]]:
+        receipt_of = {(each.transaction_hash, each.block_hash): each for each in found.receipts or []}
+        try:
+            return [(each, receipt_of[each.hash, each.block_hash]) for each in found.txs or []]
+        except KeyError:
+            raise AddressError(f"{self.node.host} lacks receipts for transactions of {address}.") from None
+
+    def to_transactions(self, rows: list[Any]) -> pa.Table:
+        transactions, receipts = zip(*rows, strict=True)
+        numbers = np.array([int(each.block_number, 16) for each in transactions], np.int64)
+        seconds = np.array([int(str(each.timestamp), 0) for each in receipts], np.int64)
+        try:
+            return transaction_table(transactions, receipts, numbers, seconds)
+        except ValueError as error:
+            raise SourceError(f"{self.node.host} sent a malformed transaction: {error}.") from None
+
+
+def parties(transaction: Transaction, receipt: Receipt) -> set[str]:
+    """Whose `txlist` holds a transaction. The search also finds accounts that only an inner call reaches."""
+    return {
+        party.lower() for party in (transaction.sender, transaction.to, receipt.contract_address) if party
+    }

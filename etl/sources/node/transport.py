@@ -1,0 +1,79 @@
+"""HTTP to one node. Nothing raised here holds more of the URL than its host."""
+
+import sys
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from ...errors import InputError, SourceError
+from ...secrets import host_of, redact
+from .flow import MOST_IN_FLIGHT
+
+LARGEST_REPLY_BYTES = 256 << 20
+_CONNECT_SECONDS = 5.0
+_LONGEST_RETRY_AFTER_SECONDS = 60
+
+
+class Unreachable(SourceError):
+    """A request got no usable reply. Another may."""
+
+
+class Response(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: float
+
+
+class Transport:
+    def __init__(self, url: str) -> None:
+        self.host, self._url = host_of(url, "--rpc"), url.strip()
+        self._session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(pool_maxsize=2 * MOST_IN_FLIGHT))
+        self._session.headers["Content-Type"] = "application/json"
+        if urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1"):
+            # Compressing would cost both ends more than sending.
+            self._session.headers["Accept-Encoding"] = "identity"
+        # Once, not for each request: reading proxies and certificates from the environment is slow.
+        try:
+            self._request = self._session.prepare_request(requests.Request("POST", self._url))
+        except ValueError:
+            raise InputError("--rpc is not a valid URL. Check its host name.") from None
+        self._settings = self._session.merge_environment_settings(self._url, {}, True, None, None)
+
+    def post(self, body: bytes, timeout: float) -> Response:
+        being_handled = sys.exception()
+        try:
+            request = self._request.copy()
+            request.prepare_body(body, None)
+            with self._session.send(
+                request, timeout=(_CONNECT_SECONDS, timeout), allow_redirects=False, **self._settings
+            ) as response:
+                # In one read and with no copy: `response.content` joins pieces of 10 kB.
+                is_packed = "Content-Encoding" in response.headers
+                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=is_packed)
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            raise Unreachable(self.redact(_root_cause(error, being_handled))) from None
+        if len(content) == LARGEST_REPLY_BYTES:
+            raise SourceError(
+                f"{self.host} sent a reply of over {LARGEST_REPLY_BYTES >> 20} MB. Check the URL."
+            )
+        delay = response.headers.get("Retry-After", "")
+        retry_after = min(float(delay), _LONGEST_RETRY_AFTER_SECONDS) if delay.isdecimal() else 0
+        return Response(response.status_code, content, retry_after)
+
+    def redact(self, text: object) -> str:
+        return redact(text, self._url)
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _root_cause(error: BaseException, unrelated: BaseException | None) -> BaseException:
+    """Short of the exception that the caller was handling, which has nothing to do with it."""
+    while (cause := error.__cause__ or error.__context__) and cause is not unrelated:
+        error = cause
+    return error

@@ -1,0 +1,143 @@
+"""Check a store's files against its manifest, and drop what is damaged so that a fetch refills it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from ..blockset import BlockSet
+from ..runtime.progress import progress
+from ..runtime.tasks import open_runner
+from . import Reading, Store
+from .coverage import Covered, address_coverage
+from .edit import Edit
+from .histories import add_histories
+from .manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
+
+STRAY_FOLDER = "stray"
+
+_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Damage:
+    path: str
+    problem: str
+    part: Part
+
+
+def find_damage(reading: Reading) -> list[Damage]:
+    store, parts = reading.store, reading.manifest.parts
+    damage = list(_between_parts(reading.manifest))
+    with open_runner(store, threads=_THREADS) as runner, progress("Checking", len(parts), "parts") as advance:
+        for found in runner.map(partial(_within_part, store), parts):
+            damage += found
+            advance(1)
+    return sorted(damage, key=lambda each: each.path)
+
+
+def find_strays(store: Store, manifest: Manifest) -> list[str]:
+    """Parquet files that gtx ignores but a glob would read. A killed writer can leave some."""
+    known = {part.path(table) for part in manifest.parts for table in part.files}
+    known |= {path for retired in manifest.retired for path in retired.paths}
+    present = (f"data/{path.parent.name}/{path.name}" for path in store.root.glob("data/*/*.parquet"))
+    return sorted(path for path in present if path not in known)
+
+
+def mend(edit: Edit, damage: list[Damage]) -> None:
+    """Forget the damaged parts and whatever vouches for their rows, and set stray files aside."""
+    for stray in find_strays(edit.store, edit.manifest):
+        set_aside(edit.store, edit.store.root / stray)
+    names = {each.part.name for each in damage}
+    damaged = [part for part in edit.manifest.parts if part.name in names]
+    edit.remove(damaged)
+    if blocks := blocks_of(part for part in damaged if part.kind == BLOCKS):
+        edit.drop_blocks(blocks)
+    if blocks := blocks_of(part for part in damaged if part.kind == HISTORIES):
+        _uncover(edit, blocks)
+    if any(part.kind in (BLOCKS, HISTORIES) for part in damaged):  # a snapshot may have read the damage
+        edit.manifest.blocks_dropped_at = edit.manifest.version
+
+
+def set_aside(store: Store, path: Path) -> None:
+    aside = store.root / STRAY_FOLDER / str(path.relative_to(store.root)).removeprefix("data/")
+    aside.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(aside)
+
+
+def _uncover(edit: Edit, lost: BlockSet) -> None:
+    """Nothing tells whose rows a lost file held, so every history that reaches into it is cut off."""
+    reading = Reading(edit.store, edit.manifest, None)
+    by_tag = {
+        tag: address_coverage(reading, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
+    }
+    edit.remove(edit.manifest.parts_with(COVERAGE))
+    for tag, covered in by_tag.items():
+        records = []
+        for address, coverage in covered.items():
+            records.append(Covered(address, coverage.stored - lost, whole=False))
+            if coverage.whole and not coverage.whole & lost:
+                records.append(Covered(address, coverage.whole, whole=True))
+        add_histories(edit, None, records, tag)
+
+
+def _between_parts(manifest: Manifest) -> Iterator[Damage]:
+    runs = [(run, part) for part in manifest.parts if part.kind == BLOCKS for run in part.runs]
+    for (before, earlier), (after, later) in pairwise(sorted(runs, key=lambda each: each[0].first)):
+        if after.first <= before.last:
+            problem = f"block {after.first} is stored twice"
+        elif after.first == before.last + 1 and _differ(after.parent_hash, before.last_hash):
+            problem = _unlinked(after.first)
+        else:
+            continue
+        yield from (Damage(part.path(min(part.files)), problem, part) for part in (earlier, later))
+
+
+def _within_part(store: Store, part: Part) -> list[Damage]:
+    problems = {table: _file_problem(store, part, table) for table in part.files}
+    if "blocks" in part.files and not any(problems.values()):
+        problems["blocks"] = _chain_problem(store, part)
+    return [Damage(part.path(table), problem, part) for table, problem in problems.items() if problem]
+
+
+def _file_problem(store: Store, part: Part, table: str) -> str | None:
+    listed = part.files[table]
+    try:
+        content = (store.root / part.path(table)).read_bytes()
+    except FileNotFoundError:
+        return "it is missing"
+    if len(content) != listed.size:
+        return f"it has {len(content):,} bytes, not {listed.size:,}"
+    if xxhash.xxh3_64_hexdigest(content) != listed.checksum:
+        return "its content has changed"
+    if (rows := pq.read_metadata(pa.BufferReader(content)).num_rows) != listed.rows:
+        return f"it has {rows:,} rows, not {listed.rows:,}"
+    return None
+
+
+def _chain_problem(store: Store, part: Part) -> str | None:
+    columns = ["block_number", "block_hash", "parent_hash", "transaction_count"]
+    numbers, hashes, parents, counts = store.load(part, "blocks", columns).to_pydict().values()
+    if len(numbers) != len(part.blocks) or BlockSet.of(numbers) != part.blocks:
+        return f"it does not hold each of blocks {part.blocks} once"
+    hash_of = dict(zip(numbers, hashes, strict=True))
+    for number, parent in zip(numbers, parents, strict=True):
+        if _differ(parent, hash_of.get(number - 1)):
+            return _unlinked(number)
+    if "transactions" in part.files and None not in counts and sum(counts) != part.files["transactions"].rows:
+        return f"its blocks have {sum(counts):,} transactions, not {part.files['transactions'].rows:,}"
+    return None
+
+
+def _differ(one: object, other: object) -> bool:
+    """Imported blocks can lack hashes."""
+    return bool(one and other and one != other)
+
+
+def _unlinked(child: int) -> str:
+    return f"block {child} does not link to block {child - 1}"

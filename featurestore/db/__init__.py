@@ -1,0 +1,1 @@
+"""DuckDB connections with gtx's views over a store."""

@@ -1,0 +1,68 @@
+"""SELECT statements over a store's files: the `stored_*` relations that the views in `sql/` read."""
+
+from collections.abc import Mapping, Sequence
+from math import isqrt
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.datasets import COLUMNS
+from gtx.etl.store import Reading
+from gtx.etl.store.manifest import Part, blocks_of
+from gtx.sql.text import file_pattern, identifier, within
+
+_SMALLEST_GROUP = 64
+
+
+def no_rows(columns: Mapping[str, str]) -> str:
+    nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns.items())
+    return f"SELECT {nulls} WHERE false"
+
+
+def scan_files(paths: Sequence[object]) -> str:
+    return f"SELECT * FROM read_parquet([{', '.join(map(file_pattern, paths))}], hive_partitioning = false)"
+
+
+def scan_parts(
+    reading: Reading, parts: Sequence[Part], table: str, columns: Mapping[str, str], blocks: BlockSet | None
+) -> str:
+    """The rows of `table` in these parts, or only those in `blocks`.
+
+    Many files are read in groups, each under the bounds of its blocks. DuckDB drops a group whose
+    bounds contradict a query's, so a query on one range opens few files.
+    """
+    filled = [part for part in parts if part.files[table].rows]
+    if not filled:
+        return no_rows(columns)
+    root, size = reading.store.root, max(_SMALLEST_GROUP, isqrt(len(filled)))
+    scans = []
+    for start in range(0, len(filled), size):
+        group = filled[start : start + size]
+        scan = scan_files([f"{root}/{part.path(table)}" for part in group])
+        if held := blocks_of(group):
+            bounds = BlockSet.between(held.first, held.last)
+            if blocks is not None and held - blocks:
+                scan += f" WHERE {within(blocks & bounds)}"
+            elif len(filled) > size:
+                scan += f" WHERE {within(bounds)}"
+        scans.append(scan)
+    return "\nUNION ALL ".join(scans)
+
+
+def _scan(reading: Reading, table: str, blocks: BlockSet | None) -> str:
+    return scan_parts(reading, reading.manifest.parts_with(table, blocks), table, COLUMNS[table], blocks)
+
+
+def stored_blocks(reading: Reading, blocks: BlockSet | None) -> str:
+    return _scan(reading, "blocks", blocks)
+
+
+def stored_logs(reading: Reading, blocks: BlockSet | None) -> str:
+    return _scan(reading, "logs", blocks)
+
+
+def stored_transactions(reading: Reading, blocks: BlockSet | None) -> str:
+    """Whole blocks' transactions, and histories' from all other blocks: the node's row wins."""
+    manifest = reading.manifest
+    if not manifest.parts_with("histories", blocks):
+        return _scan(reading, "transactions", blocks)
+    elsewhere = (BlockSet.between() if blocks is None else blocks) - manifest.covered()
+    return f"{_scan(reading, 'transactions', blocks)}\nUNION ALL {_scan(reading, 'histories', elsewhere)}"

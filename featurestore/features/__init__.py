@@ -1,0 +1,1 @@
+"""What features mean, and how they are computed."""

@@ -1,0 +1,184 @@
+"""Choose the accounts of a snapshot, and the blocks that all of them are seen over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import and_
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.datasets import COLUMNS
+from gtx.etl.errors import InputError, StoreError, name_some
+from gtx.etl.runtime.progress import count
+from gtx.etl.store import Reading
+from gtx.etl.store.coverage import LOOKED_UP, coverage_by_address
+from gtx.etl.store.manifest import Part
+
+from ..db.connection import open_database
+from ..db.scans import scan_parts
+from ..snapshots.records import Population
+from .clock import Clock, Lookback, Moment
+from .definitions import digest_of
+
+
+@dataclass(frozen=True)
+class Scope:
+    population: Population
+    addresses: Sequence[str] | None  # None stands for the senders in `blocks`
+    blocks: BlockSet
+    as_of_block: int = -1
+    gaps: BlockSet = field(default_factory=BlockSet)  # within the time asked for, and not covered
+    cut_off: Sequence[str] = ()  # left out, because a fetch of their history did not finish
+    narrowed_by: Sequence[str] = ()  # covered for fewer blocks than other accounts are
+    skips_histories: bool = False  # the store has some, and its whole blocks come first
+
+    @property
+    def population_digest(self) -> str:
+        return "senders" if self.addresses is None else digest_of(*sorted(self.addresses))
+
+
+class Covering:
+    """The blocks in which a store holds every transaction of an address."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.whole_blocks = reading, reading.manifest.covered()
+
+    @cached_property
+    def histories(self) -> dict[str, BlockSet]:
+        """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
+        return self._read(self.reading.manifest.parts_with("coverage"))
+
+    @property
+    def asked_for(self) -> list[str]:
+        """The addresses that the user fetched or imported, and not those that scoring looked up."""
+        parts = self.reading.manifest.parts_with("coverage")
+        own = [part for part in parts if part.tag != LOOKED_UP]
+        return list(self._read(own) if 0 < len(own) < len(parts) else self.histories)
+
+    def _read(self, parts: list[Part]) -> dict[str, BlockSet]:
+        """By DuckDB, because importing Arrow takes longer than a small build's whole work."""
+        if not parts:
+            return {}
+        with open_database() as database:
+            query = scan_parts(self.reading, parts, "coverage", COLUMNS["coverage"], None)
+            records = database.execute(query).fetchall()
+        return {address: known.whole for address, known in coverage_by_address(records).items()}
+
+    def is_cut_off(self, address: str) -> bool:
+        return address in self.histories and not self.histories[address]
+
+    def blocks_of(self, address: str) -> BlockSet:
+        history = self.histories.get(address)
+        if history and self.whole_blocks:
+            return history | self.whole_blocks
+        return history or self.whole_blocks
+
+
+def covered_scope(reading: Reading, addresses: Sequence[str] | None = None) -> Scope:
+    """The accounts and all the blocks that they share, finalized or not. Either may be empty."""
+    covering = Covering(reading)
+    if addresses is None and covering.whole_blocks:
+        tags = {part.tag for part in reading.manifest.parts_with("coverage")}
+        return Scope("senders", None, covering.whole_blocks, skips_histories=bool(tags - {LOOKED_UP}))
+    listed = covering.asked_for if addresses is None else addresses
+    blocks_of = {
+        address: covering.blocks_of(address) for address in listed if not covering.is_cut_off(address)
+    }
+    if unknown := [address for address, blocks in blocks_of.items() if not blocks]:
+        raise StoreError(
+            f"The store has no history of {count(len(unknown), 'address', 'addresses')}: "
+            f"{name_some(unknown, 3)}. Run `gtx fetch --addresses` with them first."
+        )
+    distinct = set(blocks_of.values())
+    widest = max(map(len, distinct), default=0)
+    return Scope(
+        "histories" if addresses is None else "addresses",
+        list(blocks_of),
+        reduce(and_, distinct) if distinct else BlockSet(),
+        cut_off=[address for address in listed if address not in blocks_of],
+        narrowed_by=[address for address, blocks in blocks_of.items() if len(blocks) < widest],
+    )
+
+
+def snapshot_scope(
+    reading: Reading,
+    addresses: Sequence[str] | None = None,
+    as_of: Moment | None = None,
+    lookback: Lookback | None = None,
+) -> Scope:
+    """The finalized part of the covered scope, up to `as_of` and back to `lookback` before it."""
+    scope = covered_scope(reading, addresses)
+    _check_not_empty(reading, scope)
+    final = scope.blocks & BlockSet.between(0, reading.manifest.finalized)
+    if not final:
+        raise StoreError(
+            f"None of the blocks {scope.blocks} is finalized yet, and a snapshot holds only those that are. "
+            "Run `gtx fetch` again in a quarter of an hour, or query the live view `paper_features`."
+        )
+    asked = Clock(reading).stretch(final.last if as_of is None else as_of, lookback)
+    if asked and asked.last > final.last:
+        raise InputError(
+            f"--as-of {as_of} lies after block {final.last}, the last finalized one that the store covers "
+            "for these accounts. Give an earlier one, or run `gtx fetch` for the later blocks."
+        )
+    if not (blocks := asked & final):
+        raise InputError(
+            f"The store covers none of the blocks that --as-of and --lookback choose, only {final}. "
+            + (
+                _narrowing_notice(scope)
+                if scope.narrowed_by
+                else "Choose among those, or run `gtx fetch` for others."
+            )
+        )
+    expected = asked if lookback else BlockSet.between(blocks.first, asked.last)
+    return replace(scope, blocks=blocks, as_of_block=asked.last, gaps=expected - blocks)
+
+
+def cut_off_notice(cut_off: Sequence[str]) -> str:
+    return (
+        f"{count(len(cut_off), 'history is', 'histories are')} cut off: {name_some(cut_off, 3)}. "
+        "Run the same `gtx fetch --addresses` again to finish, or bound it with --blocks."
+    )
+
+
+def notices(scope: Scope) -> list[str]:
+    """What a user should know about the accounts and blocks that were left out."""
+    said = [f"Left out: {cut_off_notice(scope.cut_off)}"] if scope.cut_off else []
+    if scope.narrowed_by:
+        said.append(_narrowing_notice(scope))
+    if scope.skips_histories:
+        said.append(
+            "The store has whole blocks, so the accounts are their senders. For the accounts whose histories "
+            "it has, add --addresses FILE_OR_LIST."
+        )
+    if gaps := scope.gaps:
+        fetch = "gtx fetch" if scope.addresses is None else "gtx fetch --addresses FILE_OR_LIST"
+        ranges = gaps.as_option() if len(gaps.ranges) <= 3 else f"{gaps.first}:{gaps.last + 1}"
+        said.append(
+            f"Gaps: {count(len(gaps), 'block is', 'blocks are')} not covered ({gaps}), so the features say "
+            f"nothing of them. Choose a covered stretch with --as-of and --lookback, or fill them: "
+            f"{fetch} --blocks {ranges}"
+        )
+    return said
+
+
+def _narrowing_notice(scope: Scope) -> str:
+    return (
+        f"All accounts are seen over fewer blocks because of {name_some(scope.narrowed_by, 3)}. "
+        "Fetch those histories again, whole, or leave them out with --addresses."
+    )
+
+
+def _check_not_empty(reading: Reading, scope: Scope) -> None:
+    if scope.blocks:
+        return
+    if scope.addresses:
+        raise StoreError(
+            "The addresses were fetched over blocks that they do not all share. Fetch them again in one "
+            "`gtx fetch --addresses`, or choose some of them with --addresses."
+        )
+    if scope.cut_off:
+        raise StoreError(f"No account can have features: {cut_off_notice(scope.cut_off)}")
+    raise StoreError(
+        f"{reading.store.root} holds no transactions. "
+        "Run `gtx fetch --addresses FILE` or `gtx fetch --blocks RANGES` first."
+    )

@@ -1,0 +1,1 @@
+"""Attacks found in the stored blocks, and the labels that follow from them."""

@@ -1,0 +1,72 @@
+"""What the store itself knows of an account: its label, its sandwiches and, of a contract, its callers."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.store import Store
+
+from ..db.connection import connect
+from ..features.compute import Stretch
+from ..features.views import select_addresses
+
+LATEST_CALLS = 25
+
+_CALLERS = """
+WITH seen AS (SELECT to_bytes(address) AS account, first_block, last_block FROM stretch_ranges),
+calls AS (
+    SELECT account, from_address AS caller
+    FROM stored_transactions
+    JOIN seen ON account = to_address AND block_number BETWEEN first_block AND last_block
+    WHERE method_id IS NOT NULL
+    WINDOW newest_first AS (PARTITION BY account ORDER BY block_number DESC, transaction_index DESC)
+    QUALIFY row_number() OVER newest_first <= {calls}
+),
+senders AS (
+    SELECT account
+    FROM stored_transactions
+    JOIN seen ON account = from_address AND block_number BETWEEN first_block AND last_block
+)
+SELECT to_hex_text(account)::VARCHAR AS address, to_hex_text(caller)::VARCHAR AS caller, count(*) AS calls
+FROM calls
+ANTI JOIN senders USING (account)
+GROUP BY account, caller
+ORDER BY address, calls DESC, caller
+"""
+
+
+def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.DataFrame:
+    """`address, label, source, has_sandwich` from all the stored blocks and the user."""
+    has_sandwich = "address IN (SELECT unnest([attacker, back_sender]) FROM sandwiches)"
+    query = f"SELECT address, label, source, {has_sandwich} AS has_sandwich FROM labels"
+    if addresses is not None:
+        query += f" WHERE to_bytes(address) IN ({select_addresses(addresses)})"
+    with store.read() as reading, connect(reading, ["labels", "sandwiches", "to_bytes"]) as database:
+        return pl.DataFrame(database.sql(query).to_arrow_table())
+
+
+def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
+    """The attacks in which an account sent a leg, or was the contract called; the newest first."""
+    query = """
+        SELECT block_number, pool, front_hash, len(victim_indexes) AS victims, profit_ether
+        FROM sandwiches
+        WHERE $1 IN (attacker, back_sender, contract)
+        ORDER BY block_number DESC, front_index, pool
+    """
+    with store.read() as reading, connect(reading, ["sandwiches"]) as database:
+        return pl.DataFrame(database.sql(query, params=[address]).to_arrow_table())
+
+
+def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
+    """`address, caller, calls` over the latest calls to each contract, with its main caller first.
+
+    An account counts as a contract if, within its own stretch, it is called and never sends.
+    """
+    rows = [(stretch.address, *bounds) for stretch in stretches for bounds in stretch.blocks.ranges]
+    ranges = pl.DataFrame(rows, ["address", "first_block", "last_block"], orient="row")
+    blocks = BlockSet((first, last) for _, first, last in rows)
+    views = ["stored_transactions", "to_bytes", "to_hex_text"]
+    with store.read() as reading, connect(reading, views, blocks=blocks) as database:
+        database.register("stretch_ranges", ranges.to_arrow())
+        return pl.DataFrame(database.sql(_CALLERS.format(calls=LATEST_CALLS)).to_arrow_table())

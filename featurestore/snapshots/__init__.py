@@ -1,0 +1,1 @@
+"""Features saved as of one block."""

@@ -1,0 +1,154 @@
+"""The snapshots in a store's `features/` folder: a Parquet file each, and a record of what it holds."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from gtx.etl.blockset import BlockSet
+from gtx.etl.disk import write_whole
+from gtx.etl.errors import InputError, StoreError, name_some
+from gtx.etl.store import Store, StoreLike
+from gtx.etl.store.coverage import LOOKED_UP
+from gtx.etl.store.manifest import BLOCKS, COVERAGE, Manifest
+
+from ..features.definitions import FeatureDefinition
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Population = Literal["senders", "histories", "addresses"]
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    """Its file has `address`, as lowercase text, and then the definition's columns, sorted by address."""
+
+    name: str
+    path: Path
+    definition: FeatureDefinition
+    blocks: BlockSet  # every account is seen over exactly these
+    as_of_block: int
+    accounts: int
+    idle_accounts: int  # those with no transaction in the blocks
+    population: Population  # the senders in whole blocks, the fetched histories, or those of `--addresses`
+    population_digest: str
+    data_digest: str  # of where the blocks' rows came from
+    data_version: int  # of the store, when a build last found these rows
+    checksum: str  # of its file
+    built_at: datetime
+
+    @property
+    def span(self) -> int:
+        """The number of blocks that it sees."""
+        return len(self.blocks)
+
+    @property
+    def record_path(self) -> Path:
+        return self.path.with_suffix(".json")
+
+    @property
+    def totals_path(self) -> Path:
+        """Exact sums that a later build can continue from. The file may be absent."""
+        return self.path.parent / "totals" / self.path.name
+
+    @property
+    def bytes_on_disk(self) -> int:
+        return sum(path.stat().st_size for path in (self.path, self.totals_path) if path.exists())
+
+    def read(self, where: pl.Expr | bool = True) -> pl.DataFrame:
+        import polars as pl
+
+        try:
+            rows = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+            return rows.select("address", *self.definition.names).filter(where).collect()
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise StoreError(
+                f"Cannot read the snapshot {self.name} ({str(error).splitlines()[0]}). "
+                f"Run `gtx features remove {self.name}`, and build it again."
+            ) from None
+
+
+def data_version(manifest: Manifest) -> int:
+    """The last version of a store that changed what a build sees by default."""
+    inputs = (part for part in manifest.parts if part.kind in (BLOCKS, COVERAGE) and part.tag != LOOKED_UP)
+    return max(manifest.blocks_dropped_at, max((part.born for part in inputs), default=0))
+
+
+def folder_of(store: StoreLike) -> Path:
+    return Store(store).root / "features"
+
+
+def list_snapshots(store: StoreLike) -> list[Snapshot]:
+    """Newest first. The newest is the one that `gtx features build` last gave, built afresh or not."""
+    snapshots = []
+    for path in folder_of(store).glob("*.json"):
+        with suppress(FileNotFoundError):  # removed meanwhile
+            snapshots.append(_load(path))
+    chosen = _chosen_name(folder_of(store))
+    return sorted(snapshots, key=lambda each: (each.name == chosen, each.built_at, each.name), reverse=True)
+
+
+def find_snapshot(store: StoreLike, name: str | None = None) -> Snapshot:
+    """The newest snapshot, or the one whose name is or begins with `name`."""
+    return _load(_find_record(store, name))
+
+
+def save_snapshot(snapshot: Snapshot) -> None:
+    """Publish a snapshot whose Parquet file is in place. Its name and path are those of its record."""
+    fields = msgspec.structs.asdict(snapshot) | {"blocks": snapshot.blocks.ranges}
+    record = {key: value for key, value in fields.items() if key not in ("name", "path")}
+    write_whole(snapshot.record_path, msgspec.json.format(msgspec.json.encode(record)))
+
+
+def make_newest(snapshot: Snapshot) -> None:
+    if _chosen_name(snapshot.path.parent) != snapshot.name:
+        write_whole(snapshot.path.parent / "newest", snapshot.name.encode())
+
+
+def remove_snapshots(store: StoreLike, names: list[str]) -> list[str]:
+    """Remove all of them, damaged or not, or none if a name is wrong. Return their whole names."""
+    records = list(dict.fromkeys(_find_record(store, name) for name in names))
+    for record in records:
+        rows = record.with_suffix(".parquet")
+        for path in (record, rows, record.parent / "totals" / rows.name):
+            path.unlink(missing_ok=True)
+    return [record.stem for record in records]
+
+
+def _find_record(store: StoreLike, name: str | None) -> Path:
+    folder = folder_of(store)
+    records = {path.stem: path for path in sorted(folder.glob("*.json"))}
+    if not records:
+        raise StoreError(f"{folder.parent} has no snapshot of features. Run `gtx features build`.")
+    if name is None:
+        return records.get(_chosen_name(folder)) or list_snapshots(store)[0].record_path
+    matches = [name] if name in records else [each for each in records if name and each.startswith(name)]
+    if len(matches) != 1:
+        problem = f"Several snapshots begin with {name!r}" if matches else f"There is no snapshot {name!r}"
+        raise InputError(f"{problem}. Choose one of: {name_some(matches or list(records))}.")
+    return records[matches[0]]
+
+
+def _chosen_name(folder: Path) -> str:
+    try:
+        return (folder / "newest").read_text(errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def _load(record: Path) -> Snapshot:
+    def convert(kind: type, value: object) -> object:
+        return BlockSet(msgspec.convert(value, list[tuple[int, int]])) if kind is BlockSet else value
+
+    try:
+        fields = msgspec.json.decode(record.read_bytes(), type=dict)
+        place = {"name": record.stem, "path": record.with_suffix(".parquet")}
+        return msgspec.convert(fields | place, Snapshot, dec_hook=convert)
+    except ValueError as error:
+        raise StoreError(
+            f"{record} is damaged ({error}). Run `gtx features remove {record.stem}`, and build it again."
+        ) from None

@@ -1,0 +1,106 @@
+"""`gtx features` as users run it."""
+
+import io
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import polars as pl
+import pytest
+
+import gtx
+from gtx.etl.errors import InputError, StoreError
+from gtx.etl.runtime.runner import Runner
+from gtx.etl.store import Store
+from gtx.featurestore.features import shards
+from gtx.featurestore.features.compute import compute_features
+from gtx.featurestore.features.definitions import define
+from tests.featurestore.features.chains import ALICE, BOB, CAROL, DAVE, add_blocks
+from tests.support import run_gtx
+
+
+def test_build_list_show_export_correlate_and_remove(tmp_path, small_chain):
+    store = Store(tmp_path / "it's a [store]")
+    add_blocks(store, small_chain, 1, 100)
+
+    def features(*arguments, **options):
+        return run_gtx(store.root, "features", *arguments, **options)
+
+    assert "Run `gtx features build`" in features("export", ok=False).stderr
+    assert "of 3 senders over blocks 1–100" in features("build", "--memory-limit", "1GB").stdout
+    name = json.loads(features("build", "--set", "paper", "--json").stdout)["snapshot"]["name"]
+    assert name.startswith("paper_1_to_100_")
+
+    listed = features("list").stdout
+    assert listed.index(name) < listed.index("full_1_to_100_") < listed.index("gas per ether")
+    shown = pl.read_csv(io.StringIO(features("show", ALICE.upper(), "--format", "csv").stdout))
+    assert shown.filter(feature="max_value").select("value", "unit").row(0) == (1, "ether")
+    features("export", "--output", tmp_path / "table.parquet")
+    assert pl.read_parquet(tmp_path / "table.parquet")["address"].to_list() == [ALICE, BOB, CAROL]
+    assert "constant" in features("correlate").stdout
+
+    assert features("remove", "paper").stdout == f"Removed {name}.\n"
+    assert not list(store.root.rglob(f"{name}*"))
+    found = gtx.query(f"SELECT sent_share FROM features WHERE address = '0x{'A' * 40}'", store=store)
+    assert found.item() == 3 / 4
+
+
+def test_an_account_without_a_row_is_explained(small_store):
+    gtx.build_features(store=small_store)
+    lookup = gtx.open_features(store=small_store)
+    assert (ALICE in lookup, DAVE in lookup, len(lookup)) == (True, False, 3)
+    with pytest.raises(InputError, match="sent nothing in its blocks"):
+        lookup.row(DAVE)
+    with pytest.raises(InputError, match="not an address"):
+        gtx.show_features("0x123", store=small_store)
+
+
+def test_a_wrong_name_removes_nothing(small_store):
+    for as_of in (50, 60):
+        gtx.build_features(set="paper", as_of=as_of, store=small_store)
+    for names, message in ((["paper"], "Several"), (["paper_1_to_50", "../manifest"], "no snapshot")):
+        with pytest.raises(InputError, match=message):
+            gtx.remove_features(*names, store=small_store)
+    assert gtx.list_features(store=small_store).snapshots["as_of_block"].to_list() == [60, 50]
+
+
+@pytest.mark.parametrize("ending", [".json", ".parquet"])
+def test_a_damaged_snapshot_is_named_and_can_be_built_again(small_store, ending):
+    snapshot = gtx.build_features(store=small_store).snapshot
+    snapshot.path.with_suffix(ending).write_text("{")
+    with pytest.raises(StoreError, match=f"gtx features remove {snapshot.name}"):
+        gtx.export_features(store=small_store)
+    gtx.remove_features(snapshot.name, store=small_store)
+    assert gtx.build_features(store=small_store).snapshot.read().height == 3
+
+
+def test_a_description_from_a_foreign_store_stays_text(small_store):
+    record = gtx.build_features(store=small_store).snapshot.record_path
+    record.write_text(record.read_text().replace("Mean gas used", r"x\nSELECT 1 AS taken_over; --"))
+    assert gtx.connect(small_store).sql("SELECT count(avg_gas) FROM features").fetchall() == [(3,)]
+
+
+def test_definitions_keep_their_identity_between_releases(small_store):
+    """Stored models refer to these. A change of meaning needs a new version."""
+    assert (define("paper").digest, define("full").digest) == ("91ac6245dc059ac9", "6dd2066c1232d32b")
+    assert define("paper", "600s") == define("paper") != define("paper", "5m")
+    from_the_future = type(define())("full", 99, 600, ())
+    with pytest.raises(InputError, match="Upgrade gtx"):
+        compute_features(small_store, from_the_future, small_store.manifest().covered())
+
+
+def test_shards_by_account_give_the_rows_of_one_build(mainnet_store, copy_of, monkeypatch):
+    store = copy_of(mainnet_store)
+    with ThreadPoolExecutor(2) as pool:
+        monkeypatch.setattr(shards, "open_runner", lambda *_: nullcontext(Runner(pool, 3)))
+        snapshot = gtx.build_features(scheduler="threads", store=store).snapshot
+    assert snapshot.read().equals(compute_features(store, define(), snapshot.blocks))
+    assert not list(snapshot.path.parent.glob(".*"))
+
+
+def test_finding_a_snapshot_imports_no_heavy_library():
+    heavy = {"duckdb", "polars", "pyarrow"}
+    code = f"import sys, gtx.featurestore.snapshots.records; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,211 @@
+"""As-of points, lookbacks, immutability and increments."""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import gtx
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import InputError, StoreError
+from gtx.featurestore.snapshots.records import find_snapshot
+from tests.featurestore.features.chains import (
+    ACCOUNTS,
+    ALICE,
+    BOB,
+    CAROL,
+    DAVE,
+    add_blocks,
+    add_history,
+    at,
+    chains,
+    new_store,
+)
+
+
+def add(store, chain, first, last, as_histories):
+    if as_histories:
+        add_history(store, chain, ACCOUNTS[:3], first, last)
+    else:
+        add_blocks(store, chain, first, last)
+
+
+def counts(built):
+    return dict(built.snapshot.read().select("address", "tx_count").rows())
+
+
+@settings(max_examples=15)
+@given(chains(), st.integers(0, 6), st.sampled_from([None, "10m", "3blocks"]), st.booleans())
+def test_a_snapshot_ignores_everything_after_its_as_of_block(chain, as_of, lookback, as_histories):
+    with new_store() as early, new_store() as late:
+        add(early, chain, 0, as_of, as_histories)
+        add(late, chain, 0, 7, as_histories)
+        assume(early.manifest().rows("histories") or not as_histories)
+        one, other = (
+            gtx.build_features(as_of=as_of, lookback=lookback, store=each).snapshot for each in (early, late)
+        )
+        assert one.read().equals(other.read())
+        assert one.name == other.name
+
+
+@settings(max_examples=25)
+@given(chains(blocks=10), st.booleans())
+def test_increments_equal_a_whole_build(chain, as_histories):
+    with new_store() as grown, new_store() as whole:
+        for first, last in ((0, 7), (8, 8), (9, 9)):
+            add(grown, chain, first, last, as_histories)
+            continued = gtx.build_features(set="paper", store=grown).snapshot
+        add(whole, chain, 0, 9, as_histories)
+        assert continued.read().equals(gtx.build_features(set="paper", store=whole).snapshot.read())
+        times = {tx.block: tx.time for tx in chain}
+        if times[7] < times[8] < times[9]:
+            assert not continued.totals_path.exists(), "only a whole build saves totals"
+
+
+def test_an_increment_finds_what_a_new_sender_received_long_before(small_store):
+    gtx.build_features(set="paper", store=small_store)
+    add_blocks(small_store, [at(105, DAVE, BOB, gas=60_000)], 101, 110)
+    built = gtx.build_features(set="paper", store=small_store)
+    assert not built.snapshot.totals_path.exists()
+    dave = gtx.open_features(store=small_store).row(DAVE)
+    assert (dave["tx_count"], dave["max_gas_fluctuation"]) == (2, 10_000)
+
+
+def test_building_again_changes_nothing(small_store):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in small_store.root.rglob("*") if path.is_file()}
+
+    first, before = gtx.build_features(store=small_store), files()
+    again = gtx.build_features(store=small_store)
+    assert (first.is_new, again.is_new, again.snapshot) == (True, False, first.snapshot)
+    assert files() == before
+
+
+def test_later_blocks_leave_a_snapshot_alone(small_store):
+    first = gtx.build_features(store=small_store).snapshot
+    content = first.path.read_bytes()
+    add_blocks(small_store, [at(150, ALICE, BOB)], 101, 200)
+    assert counts(gtx.build_features(store=small_store))[ALICE] == 5
+    again = gtx.build_features(as_of=100, store=small_store)
+    assert (again.is_new, again.snapshot.name, first.path.read_bytes()) == (False, first.name, content)
+    assert find_snapshot(small_store).name == first.name
+
+
+def test_replaced_blocks_make_a_new_snapshot_only_where_rows_differ(small_store, small_chain):
+    first = gtx.build_features(set="paper", store=small_store).snapshot
+    add_blocks(small_store, small_chain, 1, 100)
+    assert not gtx.build_features(set="paper", store=small_store).is_new
+
+    add_blocks(small_store, [tx._replace(success=True) for tx in small_chain], 1, 100)
+    second = gtx.build_features(set="paper", store=small_store).snapshot
+    assert second.name != first.name
+    assert (first.read()["failure_rate"].max(), second.read()["failure_rate"].max()) == (1 / 3, 0)
+
+
+def test_a_history_that_a_later_fetch_completes_makes_a_new_snapshot(store, small_chain):
+    add_history(store, small_chain[1:], [ALICE], 0, 100)
+    assert counts(gtx.build_features(set="paper", store=store)) == {ALICE: 3}
+    add_history(store, small_chain, [ALICE], 0, 100)
+    assert counts(gtx.build_features(set="paper", store=store)) == {ALICE: 4}
+
+
+def test_unfinalized_blocks_are_only_in_the_live_view(small_store):
+    add_blocks(small_store, [at(101, DAVE, BOB)], 101, 101, finalized=False)
+    assert DAVE not in counts(gtx.build_features(store=small_store))
+    assert DAVE in gtx.query("SELECT address FROM paper_features", store=small_store)["address"]
+    with pytest.raises(InputError, match="after block 100, the last finalized"):
+        gtx.build_features(as_of=101, store=small_store)
+
+
+def test_a_store_with_nothing_finalized_has_no_snapshot(store):
+    add_blocks(store, [at(1, ALICE, BOB)], 1, 2, finalized=False)
+    with pytest.raises(StoreError, match="finalized"):
+        gtx.build_features(store=store)
+
+
+@pytest.mark.parametrize(
+    ("as_of", "lookback", "first", "last"),
+    [
+        ("2024-01-01 00:12:00", None, 1, 60),
+        ("2024-01-01T01:11:59+01:00", None, 1, 59),
+        (datetime(2024, 1, 1, 0, 12), "10m", 11, 60),
+        ("60", "601 seconds", 10, 60),
+        (None, "1m", 96, 100),
+        (None, timedelta(minutes=2), 91, 100),
+        (60, "41 blocks", 20, 60),
+    ],
+)
+@pytest.mark.parametrize("as_histories", [False, True])
+def test_dates_and_lookbacks_choose_blocks(store, small_chain, as_histories, as_of, lookback, first, last):
+    add(store, small_chain, 1, 100, as_histories)
+    built = gtx.build_features(set="paper", as_of=as_of, lookback=lookback, store=store)
+    assert (built.snapshot.blocks, built.snapshot.as_of_block) == (BlockSet.between(first, last), last)
+    assert not built.gaps
+
+
+def test_gaps_are_reported_and_not_counted_as_seen(store, small_chain, caplog):
+    add_blocks(store, small_chain, 15, 30)
+    add_blocks(store, small_chain, 90, 100)
+    built = gtx.build_features(lookback="95blocks", store=store)
+    assert built.gaps == BlockSet([(6, 14), (31, 89)])
+    assert (built.snapshot.span, counts(built)) == (27, {BOB: 1, CAROL: 2})
+    assert "gtx fetch --blocks 6:15,31:90" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"as_of": "2023-12-31"}, "covers none of the blocks"),
+        ({"as_of": "2024-02-01"}, "lies after block 100"),
+        ({"as_of": "03/04/2024"}, "ambiguous"),
+        ({"as_of": "-5"}, "not a block number"),
+        ({"lookback": "1M"}, "minutes or months"),
+        ({"lookback": "7"}, "7200blocks"),
+        ({"window": "0m"}, "--window '0m' is not a length of time"),
+        ({"window": "10 months"}, "--window"),
+        ({"set": "al"}, "Choose paper or full"),
+        ({"memory_limit": "4"}, "such as 4GB"),
+        ({"memory_limit": "4MB"}, "at least 500MB"),
+    ],
+)
+def test_bad_options_are_explained(small_store, options, message):
+    with pytest.raises(InputError, match=message):
+        gtx.build_features(store=small_store, **options)
+
+
+def test_a_short_lookback_in_a_quiet_stretch_of_slow_blocks_gives_zeros(store):
+    first = at(0, ALICE, BOB)
+    a_day_later = first._replace(block=5760, time=first.time + 86_400)  # a block every 15 seconds
+    add_history(store, [first, a_day_later], [ALICE], 0, 6000)
+    built = gtx.build_features(as_of="2024-01-01 23:00", lookback="1h", store=store)
+    assert built.snapshot.blocks == BlockSet.between(22 * 240 + 1, 23 * 240)
+    assert built.snapshot.read()["tx_count"].to_list() == [0]
+
+
+@pytest.mark.parametrize("as_histories", [False, True])
+def test_a_snapshot_that_read_a_damaged_file_is_replaced_after_mending(store, small_chain, as_histories):
+    add(store, small_chain, 1, 100, as_histories)
+    (path,) = store.root.glob(f"data/{'histories' if as_histories else 'transactions'}/*")
+    pl.read_parquet(path).with_columns(pl.col("gas_used") + 1).write_parquet(path)
+    wrong = gtx.build_features(set="paper", store=store).snapshot
+
+    assert "gtx features build" in gtx.verify(mend=True, store=store).refill[-1]
+    add(store, small_chain, 1, 100, as_histories)
+    assert gtx.status(store=store).next_steps == ["gtx features build"]
+    right = gtx.build_features(set="paper", store=store).snapshot
+    assert [each.read().filter(address=BOB)["avg_gas"].item() for each in (wrong, right)] == [24_001, 24_000]
+
+
+def test_status_asks_for_a_build_until_one_has_seen_the_newest_data(store, small_chain):
+    def is_due():
+        return gtx.status(store=store).next_steps == ["gtx features build"]
+
+    add_history(store, small_chain, [ALICE], 0, 100)
+    gtx.build_features(store=store)
+    assert not is_due()
+    add_history(store, small_chain, [BOB], 0, 100)
+    assert is_due()
+    assert not gtx.build_features(addresses=[ALICE], store=store).is_new
+    assert not is_due()
