@@ -38,7 +38,7 @@ def parse_moment(given: MomentLike) -> Moment:
         return block
     if re.fullmatch(r"-?\d+([.,]\d+)?([eE]\+?\d+)?", text):
         raise InputError(f"{text[:40]} is not a block number. Give a block from 0 up, or a date.")
-    from gtx.etl.sources.files.times import parse_time
+    from gtx.etl.sources.files.tables.times import parse_time
 
     return parse_time(text)
 

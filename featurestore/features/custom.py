@@ -15,7 +15,7 @@ import polars as pl
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
-from gtx.etl.sources.files.table import FileLike, read_text
+from gtx.etl.sources.files.tables.table import FileLike, read_text
 from gtx.etl.store import Reading
 from gtx.sql import catalog
 from gtx.sql.text import identifier, literal

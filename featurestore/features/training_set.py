@@ -8,8 +8,8 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, name_some
 from gtx.etl.runtime.progress import count
-from gtx.etl.sources.files.addresses import ADDRESS_SPELLINGS, address_column
-from gtx.etl.sources.files.table import LINE, FileLike, Table, read_table
+from gtx.etl.sources.files.tables.addresses import ADDRESS_SPELLINGS, address_column
+from gtx.etl.sources.files.tables.table import LINE, FileLike, Table, read_table
 from gtx.etl.store import Store
 
 from .clock import Clock, Lookback, Moment, parse_moment

@@ -3,7 +3,7 @@
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.sources.files.addresses import read_address
+from gtx.etl.sources.files.tables.addresses import read_address
 
 from .records import Snapshot
 

@@ -9,7 +9,7 @@ import polars as pl
 from gtx.api.recent import Source, recent_features
 from gtx.api.scoring import ModelLike, open_model, origin_of, score_through
 from gtx.cascade.explanation import attended_neighbours, feature_effects
-from gtx.etl.sources.files.addresses import read_address
+from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.labels.evidence import sandwiches_of
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gtx.etl.blockset import BlockSet
-    from gtx.etl.sources.files.addresses import AddressesLike
-    from gtx.etl.sources.files.table import FileLike
+    from gtx.etl.sources.files.tables.addresses import AddressesLike
+    from gtx.etl.sources.files.tables.table import FileLike
     from gtx.featurestore.db.quantities import LengthLike
     from gtx.featurestore.features.clock import MomentLike
     from gtx.featurestore.features.selection import Correlations
@@ -160,7 +160,7 @@ def correlate_features(
     store: StoreLike = None,
 ) -> Correlations:
     """Which features repeat others, and which carry the label. Labels default to the store's."""
-    from gtx.etl.sources.files.labels import read_labels
+    from gtx.etl.sources.files.tables.labels import read_labels
     from gtx.featurestore.features.selection import correlate
 
     found = find_snapshot(store, snapshot)
@@ -190,6 +190,6 @@ def _define(
 def _listed(addresses: AddressesLike | None) -> list[str] | None:
     if addresses is None:
         return None
-    from gtx.etl.sources.files.addresses import read_addresses
+    from gtx.etl.sources.files.tables.addresses import read_addresses
 
     return read_addresses(addresses)

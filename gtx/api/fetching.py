@@ -19,7 +19,7 @@ from gtx.etl.store.coverage import FETCHED
 
 if TYPE_CHECKING:
     from gtx.etl.runtime.runner import Runner
-    from gtx.etl.sources.files.addresses import AddressesLike
+    from gtx.etl.sources.files.tables.addresses import AddressesLike
     from gtx.etl.sources.history_fetch import FetchedHistories, HistoryPlan
     from gtx.etl.sources.node.client import Node
     from gtx.etl.sources.node.finality import Tip
@@ -148,7 +148,7 @@ class Request:
         return self._histories_from_etherscan(addresses, etherscan_url)
 
     def _histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
-        from gtx.etl.sources.files.addresses import read_addresses
+        from gtx.etl.sources.files.tables.addresses import read_addresses
         from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
         from gtx.etl.sources.node.names import resolve_names
         from gtx.etl.sources.node.scan import scan_histories
@@ -179,7 +179,7 @@ class Request:
     ) -> FetchedHistories | FetchPlan:
         from gtx.etl.sources.etherscan.client import Client
         from gtx.etl.sources.etherscan.source import EtherscanSource
-        from gtx.etl.sources.files.addresses import read_addresses
+        from gtx.etl.sources.files.tables.addresses import read_addresses
         from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
 
         listed = read_addresses(addresses)

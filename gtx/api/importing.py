@@ -8,9 +8,9 @@ from typing import NoReturn
 from gtx.etl.chains import parse_chain
 from gtx.etl.errors import InputError
 from gtx.etl.ranges import BlocksLike, parse_blocks
-from gtx.etl.sources.files.addresses import AddressesLike, read_addresses
-from gtx.etl.sources.files.importer import Imported, import_exports
-from gtx.etl.sources.files.text import FileLike
+from gtx.etl.sources.files.exports.importer import Imported, import_exports
+from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
+from gtx.etl.sources.files.tables.text import FileLike
 from gtx.etl.store import Store, StoreLike
 
 

@@ -12,8 +12,8 @@ from gtx.cascade.model import has_history
 from gtx.cascade.origin import Origin
 from gtx.etl.errors import InputError, name_some
 from gtx.etl.runtime.progress import count
-from gtx.etl.sources.files.labels import read_labels
-from gtx.etl.sources.files.table import FileLike
+from gtx.etl.sources.files.tables.labels import read_labels
+from gtx.etl.sources.files.tables.table import FileLike
 from gtx.etl.store import Store
 from gtx.featurestore.snapshots.records import Snapshot, data_version, find_snapshot
 
@@ -115,7 +115,7 @@ def describe_snapshot(store: Store, snapshot: Snapshot) -> Origin:
 
 
 def read_own_features(features: TableLike, snapshot: str | None) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    from gtx.etl.sources.files.feature_table import read_feature_table
+    from gtx.etl.sources.files.tables.feature_table import read_feature_table
 
     if snapshot is not None:
         raise InputError("--features takes the place of a snapshot. Leave it out, or --snapshot.")

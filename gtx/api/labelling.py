@@ -17,7 +17,7 @@ from gtx.featurestore.labels.views import USER_LABELS, labellable
 if TYPE_CHECKING:
     import polars as pl
 
-    from gtx.etl.sources.files.table import FileLike
+    from gtx.etl.sources.files.tables.table import FileLike
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def label(
 
 
 def _change_user_labels(store: Store, add: FileLike | pl.DataFrame | None, forget_added: bool) -> None:
-    from gtx.etl.sources.files.labels import read_labels
+    from gtx.etl.sources.files.tables.labels import read_labels
     from gtx.featurestore.labels.accounts import add_user_labels, forget_user_labels
 
     labels = None if add is None else read_labels(add)  # first, so that a bad file changes nothing

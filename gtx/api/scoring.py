@@ -22,7 +22,7 @@ from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import count, progress
 from gtx.etl.runtime.tasks import open_runner
-from gtx.etl.sources.files.addresses import AddressesLike, read_addresses
+from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.labels.evidence import known_labels
 from gtx.featurestore.scores import save_scores

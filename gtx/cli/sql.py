@@ -55,7 +55,7 @@ def _query_text(query: str | None, file: Path | None) -> str:
     if query and query.lower().endswith(".sql") and "\n" not in query:
         file = Path(query)
     if file:
-        from gtx.etl.sources.files.table import read_text
+        from gtx.etl.sources.files.tables.table import read_text
 
         query = read_text(file)
     elif query in (None, "-"):

@@ -10,8 +10,9 @@ from web3.utils import get_create_address
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.etl.sources.files import spool, text
-from gtx.etl.sources.files.whole_blocks import created_address
+from gtx.etl.sources.files.exports import spool
+from gtx.etl.sources.files.exports.whole_blocks import created_address
+from gtx.etl.sources.files.tables import text
 from tests.etl.sources.files.exported import BLOCKS, FIRST, LAST, rows_of
 from tests.support import run_gtx
 from tests.support.chain import add_blocks

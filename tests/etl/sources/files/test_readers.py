@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gtx.etl.errors import InputError
-from gtx.etl.sources.files import cells, text
-from gtx.etl.sources.files.addresses import read_addresses
-from gtx.etl.sources.files.feature_table import read_feature_table
-from gtx.etl.sources.files.labels import read_labels
-from gtx.etl.sources.files.table import from_frame
-from gtx.etl.sources.files.times import parse_time
+from gtx.etl.sources.files.exports import cells
+from gtx.etl.sources.files.tables import text
+from gtx.etl.sources.files.tables.addresses import read_addresses
+from gtx.etl.sources.files.tables.feature_table import read_feature_table
+from gtx.etl.sources.files.tables.labels import read_labels
+from gtx.etl.sources.files.tables.table import from_frame
+from gtx.etl.sources.files.tables.times import parse_time
 
 A, B = "0x" + "a1" * 20, "0x" + "00" * 19 + "e5"
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
-from ...errors import InputError
+from ....errors import InputError
 
 _REMEDY = "Write it as 2023-07-13 or 2023-07-13T18:30."
 

@@ -8,17 +8,17 @@ from operator import and_
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...blockset import BlockSet
-from ...chains import MAINNET, chain_name
-from ...errors import InputError, name_some
-from ...runtime.progress import count
-from ...store import Store
-from ...store.coverage import Covered, address_coverage
-from ...store.merge import merge_small_parts
-from .addresses import addresses_option
+from ....blockset import BlockSet
+from ....chains import MAINNET, chain_name
+from ....errors import InputError, name_some
+from ....runtime.progress import count
+from ....store import Store
+from ....store.coverage import Covered, address_coverage
+from ....store.merge import merge_small_parts
+from ..tables.addresses import addresses_option
 from .block_import import ImportedBlocks, import_blocks
-from .exports import read_exports
 from .history_import import import_histories
+from .scan import read_exports
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ...blockset import BlockSet
-from ...datasets import COLUMNS
-from ...runtime.progress import progress
-from ...store import Store
-from ...store.edit import Edit
-from ...store.manifest import BLOCKS, blocks_of
-from .exports import Exports
+from ....blockset import BlockSet
+from ....datasets import COLUMNS
+from ....runtime.progress import progress
+from ....store import Store
+from ....store.edit import Edit
+from ....store.manifest import BLOCKS, blocks_of
+from .scan import Exports
 from .spool import block_set, in_blocks
 from .whole_blocks import whole_blocks
 from .whole_logs import blocks_with_all_logs

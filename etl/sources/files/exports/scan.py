@@ -8,14 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import InputError, name_some
-from ...runtime.progress import progress
-from .addresses import ADDRESS, addresses_option
+from ....errors import InputError, name_some
+from ....runtime.progress import progress
+from ..tables.addresses import ADDRESS, addresses_option
+from ..tables.table import LINE, Table
 from .batches import read_batches
 from .layouts import WEBSITE, kind_of, typed_rows
 from .saved_pages import SavedPages
 from .spool import Spool
-from .table import LINE, Table
 from .whole_logs import LogFile
 
 _ENDINGS = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson"}

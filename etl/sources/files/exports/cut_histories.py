@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ...blockset import BlockSet
+from ....blockset import BlockSet
 
 # The shapes of a page
 OWN = "one account's rows"

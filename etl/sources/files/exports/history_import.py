@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from ...blockset import BlockSet
-from ...store import Store
-from ...store.coverage import IMPORTED, Covered, address_coverage
-from ...store.histories import add_histories
-from ..etherscan.txlist import to_transactions
+from ....blockset import BlockSet
+from ....store import Store
+from ....store.coverage import IMPORTED, Covered, address_coverage
+from ....store.histories import add_histories
+from ...etherscan.txlist import to_transactions
+from ..tables.table import as_hex
 from .block_import import finalize_imported
 from .spool import Spool
-from .table import as_hex
 
 
 def import_histories(

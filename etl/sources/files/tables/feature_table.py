@@ -4,7 +4,7 @@ import logging
 
 import polars as pl
 
-from ...errors import InputError, name_some
+from ....errors import InputError, name_some
 from .addresses import ADDRESS_SPELLINGS, address_column
 from .labels import LABEL_SPELLINGS, labels_in
 from .numbers import number_columns

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import polars as pl
 from eth_hash.auto import keccak
 
-from ...blockset import BlockSet
-from ...chains import MAINNET
-from ...errors import InputError
+from ....blockset import BlockSet
+from ....chains import MAINNET
+from ....errors import InputError
 from .spool import Spool, block_set, in_blocks
 
 BYZANTIUM = 4_370_000

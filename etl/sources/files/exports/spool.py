@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...blockset import BlockSet
+from ....blockset import BlockSet
 from .layouts import no_rows
 
 CHUNK_BYTES = 96 << 20

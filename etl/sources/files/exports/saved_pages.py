@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ...blockset import BlockSet
-from ...errors import InputError
-from ...runtime.progress import count
-from ...store.coverage import Covered
-from .addresses import ADDRESS
+from ....blockset import BlockSet
+from ....errors import InputError
+from ....runtime.progress import count
+from ....store.coverage import Covered
+from ..tables.addresses import ADDRESS
 from .cut_histories import MERGED, OWN, STACKED, cut_histories, weigh_histories
 
 log = logging.getLogger(__name__)

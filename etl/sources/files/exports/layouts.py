@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ...errors import InputError
+from ....errors import InputError
+from ..tables.table import LINE, Table
 from .cells import Convert, address, byte_strings, count, flag, hash32, position, seconds, wei
-from .table import LINE, Table
 
 
 class Need(Enum):

@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 from eth_hash.auto import keccak
 
-from ...blockset import BlockSet
+from ....blockset import BlockSet
+from ..tables.text import is_parquet
 from .spool import block_set, in_blocks
-from .text import is_parquet
 
 PLAIN_TRANSFER_GAS = 21_000
 _BLOOM_BYTES = 256

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from ...errors import InputError
+from ....errors import InputError
 from .table import LINE, Table, read_table, table_or_text
 
 MOST_ADDRESSES = 10_000_000

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...errors import InputError
+from ....errors import InputError
 from .addresses import ADDRESS_SPELLINGS, address_column
 from .table import LINE, FileLike, Table, read_table
 

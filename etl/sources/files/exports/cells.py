@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from .table import Table
+from ..tables.table import Table
 
 Convert = Callable[[Table, str], pl.Series]
 

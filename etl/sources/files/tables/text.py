@@ -12,7 +12,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from ...errors import InputError
+from ....errors import InputError
 
 LARGEST_TEXT = 1 << 30
 PIECE_CHARACTERS = 16 << 20

@@ -13,9 +13,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import InputError
-from .table import LINE, Table, column_names, find_header, from_frame, parse_rows, plain_name
-from .text import is_parquet, read_text, refuse_deep_json, starts_as_json, text_pieces
+from ....errors import InputError
+from ..tables.table import LINE, Table, column_names, find_header, from_frame, parse_rows, plain_name
+from ..tables.text import is_parquet, read_text, refuse_deep_json, starts_as_json, text_pieces
 
 _PARQUET_ROWS = 65_536
 _HEADER_WORDS = ("hash", "block_number", "blocknumber", "block_hash", "transaction_hash", "txhash")

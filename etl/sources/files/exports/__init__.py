@@ -1,0 +1,1 @@
+"""Import the blocks and histories that other tools have exported."""

@@ -1,0 +1,1 @@
+"""Tables that users make themselves: lists of addresses, labels and features, as people save them."""
