@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from gtx.etl.errors import InputError
-from gtx.etl.runtime.progress import count
+from gtx.etl.wording import count
 
 FEWEST_BOTS = 10
 FEWEST_NORMAL_ACCOUNTS = 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from gtx.etl.errors import InputError
-from gtx.etl.runtime.progress import count
+from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import FeatureDefinition
 
 

@@ -11,7 +11,7 @@ import polars as pl
 import safetensors
 import safetensors.numpy
 
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError
 
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -38,7 +38,7 @@ def pack(record: msgspec.Struct, path: Path) -> None:
 
     fields = msgspec.Raw(msgspec.json.encode(record, enc_hook=set_aside))
     header = _Header(FORMAT, _checksum(fields, tensors), fields)
-    write_whole(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
+    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
 
 def unpack(path: Path, kind: type[Record], remedy: str) -> Record:

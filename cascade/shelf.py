@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.errors import StoreError
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def newest_model(store_dir: Path) -> Path | None:
 
 
 def save_evaluation(store_dir: Path, evaluation: Evaluation) -> None:
-    write_whole(
+    write_atomically(
         evaluation_path(store_dir), msgspec.json.encode(evaluation, enc_hook=lambda rows: rows.to_dicts())
     )
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gtx.etl.blockset import BlockSet
-    from gtx.etl.store import Reading, Store
+    from gtx.etl.store import Store, StoreReader
 
 _COLUMNS = {
     "address": "VARCHAR",
@@ -34,6 +34,6 @@ def save_scores(store: Store, scores: pl.DataFrame) -> None:
         scores.select(*_COLUMNS).write_parquet(temporary, compression="snappy")
 
 
-def stored_scores(reading: Reading, blocks: BlockSet | None) -> str:
-    path = scores_path(reading.store)
+def stored_scores(reader: StoreReader, blocks: BlockSet | None) -> str:
+    path = scores_path(reader.store)
     return scans.scan_files([path]) if path.exists() else scans.no_rows(_COLUMNS)

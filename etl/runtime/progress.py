@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+
+from ..wording import spell_duration
 
 log = logging.getLogger(__name__)
 
@@ -14,20 +15,6 @@ Advance = Callable[[float], None]
 _OPENING_SECONDS = 1.0  # a rate limit lets a burst through at first, which would flatter the estimate
 _FIRST_LINE_SECONDS = 5.0
 _LONGEST_SILENCE_SECONDS = 60.0
-
-
-def spell_duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
-
-
-def spell_bytes(size: float) -> str:
-    from rich.filesize import decimal
-
-    return decimal(int(size))
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 @contextmanager

@@ -16,12 +16,13 @@ from ..blockset import BlockSet
 from ..errors import InputError, SourceError, name_some
 from ..ranges import BlocksLike, parse_blocks
 from ..runtime.interrupts import ctrl_c_deferred
-from ..runtime.progress import count, progress
+from ..runtime.progress import progress
 from ..runtime.tasks import open_runner
 from ..store import Store
-from ..store.coverage import FETCHED, LOOKED_UP, Coverage, Covered, address_coverage
+from ..store.coverage import FETCHED, LOOKED_UP, HistoryCoverage, HistoryRange, address_coverage
 from ..store.histories import add_histories
 from ..store.merge import merge_small_parts
+from ..wording import count
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ class HistoryPlan:
     addresses: int
     wanted: BlockSet
     missing: dict[str, BlockSet]  # only the addresses that lack some blocks
-    first_records: list[Covered]
+    first_records: list[HistoryRange]
     tag: str
 
     @cached_property
@@ -97,14 +98,14 @@ def plan_histories(
             f"Resuming the fetch that ends at block {end}. Run it once more afterwards for newer blocks."
         )
     wanted = _final_part(parse_blocks(":" if blocks is None else blocks, lambda: end), end)
-    with store.read() as reading:
-        reading.require_files(
-            [*reading.manifest.parts_with("coverage"), *reading.manifest.parts_with("histories")]
+    with store.read() as reader:
+        reader.require_files(
+            [*reader.manifest.parts_with("coverage"), *reader.manifest.parts_with("histories")]
         )
         # A saved file cannot prove that it lacks no rows, so a fetch asks for its blocks again.
-        coverage = address_coverage(reading, (FETCHED, LOOKED_UP))
-        on_record = address_coverage(reading, [tag])
-    missing = {address: wanted - coverage.get(address, Coverage()).stored for address in addresses}
+        coverage = address_coverage(reader, (FETCHED, LOOKED_UP))
+        on_record = address_coverage(reader, [tag])
+    missing = {address: wanted - coverage.get(address, HistoryCoverage()).stored for address in addresses}
     lacking = {address: left for address, left in missing.items() if left}
     first_records = list(_first_records(missing, on_record, wanted))
     return HistoryPlan(key, end, len(addresses), wanted, lacking, first_records, tag)
@@ -146,13 +147,13 @@ def _final_part(blocks: BlockSet, end: int) -> BlockSet:
 
 
 def _first_records(
-    missing: dict[str, BlockSet], on_record: dict[str, Coverage], wanted: BlockSet
-) -> Iterator[Covered]:
+    missing: dict[str, BlockSet], on_record: dict[str, HistoryCoverage], wanted: BlockSet
+) -> Iterator[HistoryRange]:
     for address, left in missing.items():
-        if not left and wanted - on_record.get(address, Coverage()).whole:
-            yield Covered(address, wanted, whole=True)
+        if not left and wanted - on_record.get(address, HistoryCoverage()).complete:
+            yield HistoryRange(address, wanted, complete=True)
         elif address not in on_record:
-            yield Covered(address, BlockSet(), whole=False)
+            yield HistoryRange(address, BlockSet(), complete=False)
 
 
 @dataclass
@@ -167,7 +168,7 @@ class _Fetch:
     def __init__(self, store: Store, source: HistorySource, plan: HistoryPlan) -> None:
         self.store, self.source, self.wanted, self.tag = store, source, plan.wanted, plan.tag
         self.missing, self.total, self.new_transactions = dict(plan.missing), len(plan.missing), 0
-        self.unsaved: list[tuple[list[Any], Covered]] = []
+        self.unsaved: list[tuple[list[Any], HistoryRange]] = []
         self.unsaved_rows, self.saved_at = 0, time.monotonic()
         self.rows_seen: Counter[str] = Counter()
         self.failed: dict[str, SourceError] = {}
@@ -214,7 +215,7 @@ class _Fetch:
     def _record(self, turn: _Turn) -> None:
         left = self.missing[turn.address] - turn.blocks
         self.unsaved.append(
-            (turn.rows, Covered(turn.address, turn.blocks if left else self.wanted, not left))
+            (turn.rows, HistoryRange(turn.address, turn.blocks if left else self.wanted, not left))
         )
         self.unsaved_rows += len(turn.rows)
         self.rows_seen[turn.address] += len(turn.rows)

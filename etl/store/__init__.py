@@ -15,7 +15,7 @@ import msgspec
 
 from ..blockset import BlockSet
 from ..datasets import to_parquet
-from ..disk import checksum_of, replacing, unique_suffix, write_whole
+from ..disk import checksum_of, replacing, unique_suffix, write_atomically
 from ..errors import StoreError, name_some
 from . import leases
 from .manifest import FORMAT, File, Manifest, Part, Run
@@ -76,14 +76,14 @@ class Store:
             ) from None
         return manifest
 
-    def read(self) -> Reading:
+    def read(self) -> StoreReader:
         """The store as it is now. Its files stay on disk until the reading is closed."""
         manifest = self.manifest()
         while (lease := leases.take(self.root, manifest.version)) is None:
             manifest, seen = self.manifest(), manifest.version
             if manifest.version == seen:  # a new store, or a copy made without its empty lease file
                 break
-        return Reading(self, manifest, lease)
+        return StoreReader(self, manifest, lease)
 
     def stage(self, kind: str, tag: str, blocks: BlockSet, tables: Mapping[str, pa.Table]) -> Part:
         """Write a part's files, in any process and with no lock. An `Edit` then makes them current."""
@@ -93,7 +93,7 @@ class Store:
         part = Part(kind, tag, name, _runs(blocks, tables.get("blocks")), files={})
         for table, rows in tables.items():
             content = memoryview(to_parquet(table, rows))
-            write_whole(self.staged_path(part, table), content)
+            write_atomically(self.staged_path(part, table), content)
             part.files[table] = File(rows.num_rows, len(content), xxhash.xxh3_64_hexdigest(content))
         return part
 
@@ -136,7 +136,7 @@ StoreLike = Store | str | os.PathLike[str] | None
 
 
 @dataclass
-class Reading:
+class StoreReader:
     """One version of a store."""
 
     store: Store
@@ -166,7 +166,7 @@ class Reading:
         if self.lease:
             self.lease.close()
 
-    def __enter__(self) -> Reading:
+    def __enter__(self) -> StoreReader:
         return self
 
     def __exit__(self, *_: object) -> None:

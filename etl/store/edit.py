@@ -11,7 +11,7 @@ import msgspec
 
 from ..blockset import BlockSet
 from ..chains import chain_name
-from ..disk import write_whole
+from ..disk import write_atomically
 from ..errors import SourceError, StoreError
 from . import leases
 from .manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, Retired, blocks_of
@@ -109,7 +109,7 @@ class Edit:
     def commit(self) -> None:
         self.manifest.parts.sort(key=lambda part: part.runs[0].first if part.runs else 0)
         leases.offer(self.store.root, self.manifest.version)
-        write_whole(self.store.manifest_path, msgspec.json.encode(self.manifest))
+        write_atomically(self.store.manifest_path, msgspec.json.encode(self.manifest))
         leases.delete_unread(self.store.root, self.manifest)
         self._delete_abandoned()
 

@@ -7,12 +7,14 @@ import pyarrow.compute as pc
 
 from ..blockset import BlockSet
 from ..datasets import schema
-from .coverage import FETCHED, Covered
+from .coverage import FETCHED, HistoryRange
 from .edit import Edit
 from .manifest import COVERAGE, HISTORIES
 
 
-def add_histories(edit: Edit, rows: pa.Table | None, covered: Iterable[Covered], tag: str = FETCHED) -> int:
+def add_histories(
+    edit: Edit, rows: pa.Table | None, covered: Iterable[HistoryRange], tag: str = FETCHED
+) -> int:
     """Store transactions together with what they cover, and return how many of them were new."""
     records = [
         {"address": bytes.fromhex(address[2:]), "first_block": first, "last_block": last, "whole": whole}

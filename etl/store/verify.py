@@ -13,8 +13,8 @@ import xxhash
 from ..blockset import BlockSet
 from ..runtime.progress import progress
 from ..runtime.tasks import open_runner
-from . import Reading, Store
-from .coverage import Covered, address_coverage
+from . import Store, StoreReader
+from .coverage import HistoryRange, address_coverage
 from .edit import Edit
 from .histories import add_histories
 from .manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
@@ -31,9 +31,9 @@ class Damage:
     part: Part
 
 
-def find_damage(reading: Reading) -> list[Damage]:
-    store, parts = reading.store, reading.manifest.parts
-    damage = list(_between_parts(reading.manifest))
+def find_damage(reader: StoreReader) -> list[Damage]:
+    store, parts = reader.store, reader.manifest.parts
+    damage = list(_between_parts(reader.manifest))
     with open_runner(store, threads=_THREADS) as runner, progress("Checking", len(parts), "parts") as advance:
         for found in runner.map(partial(_within_part, store), parts):
             damage += found
@@ -72,17 +72,17 @@ def set_aside(store: Store, path: Path) -> None:
 
 def _uncover(edit: Edit, lost: BlockSet) -> None:
     """Nothing tells whose rows a lost file held, so every history that reaches into it is cut off."""
-    reading = Reading(edit.store, edit.manifest, None)
+    reader = StoreReader(edit.store, edit.manifest, None)
     by_tag = {
-        tag: address_coverage(reading, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
+        tag: address_coverage(reader, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
     }
     edit.remove(edit.manifest.parts_with(COVERAGE))
     for tag, covered in by_tag.items():
         records = []
         for address, coverage in covered.items():
-            records.append(Covered(address, coverage.stored - lost, whole=False))
-            if coverage.whole and not coverage.whole & lost:
-                records.append(Covered(address, coverage.whole, whole=True))
+            records.append(HistoryRange(address, coverage.stored - lost, complete=False))
+            if coverage.complete and not coverage.complete & lost:
+                records.append(HistoryRange(address, coverage.complete, complete=True))
         add_histories(edit, None, records, tag)
 
 

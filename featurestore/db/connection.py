@@ -16,9 +16,9 @@ from gtx.sql.text import identifier, literal
 
 if TYPE_CHECKING:
     from gtx.etl.blockset import BlockSet
-    from gtx.etl.store import Reading
+    from gtx.etl.store import StoreReader
 
-# Views whose SQL depends on the store. Each function takes (reading, blocks) and returns a SELECT in
+# Views whose SQL depends on the store. Each function takes (reader, blocks) and returns a SELECT in
 # the form of a file in `sql/`. They are named, not imported, so that a query pays only for what it uses.
 SUPPLIED = {
     "stored_blocks": "gtx.featurestore.db.scans:stored_blocks",
@@ -90,7 +90,7 @@ def interrupt_queries() -> None:
 
 
 def connect(
-    reading: Reading,
+    reader: StoreReader,
     views: Iterable[str] = PUBLIC_VIEWS,
     *,
     blocks: BlockSet | None = None,
@@ -102,23 +102,23 @@ def connect(
     With `blocks`, they see only those blocks. `replace` maps names to SQL that stands in for their own.
     """
     connection = open_database()
-    for found in definitions(reading, views, blocks=blocks, replace=replace):
+    for found in definitions(reader, views, blocks=blocks, replace=replace):
         connection.execute(found.statement())
         if described and found.name in PUBLIC_VIEWS:
             connection.execute(";".join(comments(found)))
     # The finalizer holds the reading, and so its files, for as long as the connection lives.
-    weakref.finalize(connection, lambda _: None, reading)
+    weakref.finalize(connection, lambda _: None, reader)
     return connection
 
 
 def definitions(
-    reading: Reading,
+    reader: StoreReader,
     views: Iterable[str],
     *,
     blocks: BlockSet | None = None,
     replace: Mapping[str, str] | None = None,
 ) -> list[catalog.Definition]:
-    return catalog.in_order_of_use(views, _SuppliedSql(reading, blocks, replace or {}))
+    return catalog.in_order_of_use(views, _SuppliedSql(reader, blocks, replace or {}))
 
 
 def comments(view: catalog.Definition) -> Iterator[str]:
@@ -129,14 +129,14 @@ def comments(view: catalog.Definition) -> Iterator[str]:
 
 
 class _SuppliedSql(Mapping[str, str]):
-    def __init__(self, reading: Reading, blocks: BlockSet | None, replace: Mapping[str, str]) -> None:
-        self.reading, self.blocks, self.replace = reading, blocks, replace
+    def __init__(self, reader: StoreReader, blocks: BlockSet | None, replace: Mapping[str, str]) -> None:
+        self.reader, self.blocks, self.replace = reader, blocks, replace
         self.names = {*SUPPLIED, *replace}
 
     def __getitem__(self, name: str) -> str:
         if name in self.replace:
             return self.replace[name]
-        return str(resolve_name(SUPPLIED[name])(self.reading, self.blocks))
+        return str(resolve_name(SUPPLIED[name])(self.reader, self.blocks))
 
     def __contains__(self, name: object) -> bool:
         return name in self.names

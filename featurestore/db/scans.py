@@ -5,7 +5,7 @@ from math import isqrt
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import COLUMNS
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import Part, blocks_of
 from gtx.sql.text import file_pattern, identifier, within
 
@@ -22,7 +22,11 @@ def scan_files(paths: Sequence[object]) -> str:
 
 
 def scan_parts(
-    reading: Reading, parts: Sequence[Part], table: str, columns: Mapping[str, str], blocks: BlockSet | None
+    reader: StoreReader,
+    parts: Sequence[Part],
+    table: str,
+    columns: Mapping[str, str],
+    blocks: BlockSet | None,
 ) -> str:
     """The rows of `table` in these parts, or only those in `blocks`.
 
@@ -32,7 +36,7 @@ def scan_parts(
     filled = [part for part in parts if part.files[table].rows]
     if not filled:
         return no_rows(columns)
-    root, size = reading.store.root, max(_SMALLEST_GROUP, isqrt(len(filled)))
+    root, size = reader.store.root, max(_SMALLEST_GROUP, isqrt(len(filled)))
     scans = []
     for start in range(0, len(filled), size):
         group = filled[start : start + size]
@@ -47,22 +51,22 @@ def scan_parts(
     return "\nUNION ALL ".join(scans)
 
 
-def _scan(reading: Reading, table: str, blocks: BlockSet | None) -> str:
-    return scan_parts(reading, reading.manifest.parts_with(table, blocks), table, COLUMNS[table], blocks)
+def _scan(reader: StoreReader, table: str, blocks: BlockSet | None) -> str:
+    return scan_parts(reader, reader.manifest.parts_with(table, blocks), table, COLUMNS[table], blocks)
 
 
-def stored_blocks(reading: Reading, blocks: BlockSet | None) -> str:
-    return _scan(reading, "blocks", blocks)
+def stored_blocks(reader: StoreReader, blocks: BlockSet | None) -> str:
+    return _scan(reader, "blocks", blocks)
 
 
-def stored_logs(reading: Reading, blocks: BlockSet | None) -> str:
-    return _scan(reading, "logs", blocks)
+def stored_logs(reader: StoreReader, blocks: BlockSet | None) -> str:
+    return _scan(reader, "logs", blocks)
 
 
-def stored_transactions(reading: Reading, blocks: BlockSet | None) -> str:
+def stored_transactions(reader: StoreReader, blocks: BlockSet | None) -> str:
     """Whole blocks' transactions, and histories' from all other blocks: the node's row wins."""
-    manifest = reading.manifest
+    manifest = reader.manifest
     if not manifest.parts_with("histories", blocks):
-        return _scan(reading, "transactions", blocks)
+        return _scan(reader, "transactions", blocks)
     elsewhere = (BlockSet.between() if blocks is None else blocks) - manifest.covered()
-    return f"{_scan(reading, 'transactions', blocks)}\nUNION ALL {_scan(reading, 'histories', elsewhere)}"
+    return f"{_scan(reader, 'transactions', blocks)}\nUNION ALL {_scan(reader, 'histories', elsewhere)}"

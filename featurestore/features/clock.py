@@ -10,7 +10,7 @@ from gtx.etl.chains import CHAINS, MAINNET
 from gtx.etl.datasets import COLUMNS
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.ranges import parse_block_number
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 
 from ..db.connection import open_database
 from ..db.quantities import LengthLike, parse_seconds
@@ -58,9 +58,9 @@ class Clock:
     No stored transaction is ever put on the wrong side of a time.
     """
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.block_seconds = CHAINS.get(reading.manifest.chain_id or MAINNET, CHAINS[MAINNET]).block_seconds
+    def __init__(self, reader: StoreReader) -> None:
+        self.reader = reader
+        self.block_seconds = CHAINS.get(reader.manifest.chain_id or MAINNET, CHAINS[MAINNET]).block_seconds
 
     def last_block(self, moment: Moment) -> int:
         """The last block made by this moment, or -1."""
@@ -95,9 +95,9 @@ class Clock:
 
     @cached_property
     def _known(self) -> tuple["NDArray[np.int64]", "NDArray[np.int64]"]:
-        manifest = self.reading.manifest
+        manifest = self.reader.manifest
         scans = [
-            scan_parts(self.reading, manifest.parts_with(table), table, COLUMNS[table], None)
+            scan_parts(self.reader, manifest.parts_with(table), table, COLUMNS[table], None)
             for table in ("blocks", "histories")
         ]
         rows = " UNION ALL ".join(f"SELECT block_number, block_time FROM ({scan})" for scan in scans)

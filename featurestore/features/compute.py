@@ -9,7 +9,7 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError, name_some
 from gtx.etl.runtime.progress import progress
-from gtx.etl.store import Reading, Store, StoreLike
+from gtx.etl.store import Store, StoreLike, StoreReader
 
 from ..db import scans
 from ..db.workspace import workspace
@@ -39,34 +39,34 @@ def compute_features(
     store: StoreLike, definition: FeatureDefinition, blocks: BlockSet, addresses: Sequence[str] | None = None
 ) -> pl.DataFrame:
     """`address` and the definition's columns, sorted by address. Without addresses: for the senders."""
-    with Store(store).read() as reading:
+    with Store(store).read() as reader:
         if addresses is not None:
             addresses = list(dict.fromkeys(addresses))
         owners = ["the senders"] if addresses is None else addresses
-        _check_covered(reading, [Stretch(owner, blocks) for owner in owners])
+        _check_covered(reader, [Stretch(owner, blocks) for owner in owners])
         with workspace() as database:
-            plan = engine.plan_for(reading, blocks, addresses)
-            rows = database.sql(engine.compute(database, reading, definition, plan).rows).pl()
-        return with_own_features(reading, definition, blocks, rows.lazy()).collect()
+            plan = engine.plan_for(reader, blocks, addresses)
+            rows = database.sql(engine.compute(database, reader, definition, plan).rows).pl()
+        return with_own_features(reader, definition, blocks, rows.lazy()).collect()
 
 
 def compute_stretches(
     store: StoreLike, definition: FeatureDefinition, stretches: Sequence[Stretch]
 ) -> pl.DataFrame:
     """A row for each stretch, in the order given. An address may come more than once."""
-    with Store(store).read() as reading:
-        _check_covered(reading, stretches)
-        seen = _blocks_to_read(reading, stretches)
-        sql = {**_STRETCHES_SQL, "stored_activity": scans.stored_transactions(reading, seen)}
+    with Store(store).read() as reader:
+        _check_covered(reader, stretches)
+        seen = _blocks_to_read(reader, stretches)
+        sql = {**_STRETCHES_SQL, "stored_activity": scans.stored_transactions(reader, seen)}
         plan = engine.Plan(
-            sql, ("feature_accounts", "stretch_ranges"), engine.count_transactions(reading, seen)
+            sql, ("feature_accounts", "stretch_ranges"), engine.count_transactions(reader, seen)
         )
         with workspace() as database:
             accounts = pl.DataFrame({"address": [each.address for each in stretches]}, {"address": pl.String})
             database.register("given_accounts", accounts.with_row_index("account").to_arrow())
             database.register("given_ranges", _ranges(stretches, seen).to_arrow())
-            rows = database.sql(engine.compute(database, reading, definition, plan).rows).pl()
-        return _with_own_features(reading, definition, stretches, rows) if definition.own else rows
+            rows = database.sql(engine.compute(database, reader, definition, plan).rows).pl()
+        return _with_own_features(reader, definition, stretches, rows) if definition.own else rows
 
 
 def recent_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> list[Stretch]:
@@ -75,10 +75,10 @@ def recent_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> l
     Where fewer than that lie before it, the stretch goes on after it, as far as the store covers. An address
     with no transaction in the store, or whose history is cut off, is left out.
     """
-    with Store(store).read() as reading:
-        covering = Covering(reading)
+    with Store(store).read() as reader:
+        covering = Covering(reader)
         covered = {each: covering.blocks_of(each) for each in addresses if not covering.is_cut_off(each)}
-        last_active = _last_active_blocks(reading, covered)
+        last_active = _last_active_blocks(reader, covered)
     stretches = []
     for address in filter(last_active.__contains__, covered):
         before = covered[address] & BlockSet.between(0, last_active[address])
@@ -89,7 +89,7 @@ def recent_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> l
     return stretches
 
 
-def _last_active_blocks(reading: Reading, covered: dict[str, BlockSet]) -> dict[str, int]:
+def _last_active_blocks(reader: StoreReader, covered: dict[str, BlockSet]) -> dict[str, int]:
     alike = defaultdict(list)
     for address, blocks in covered.items():
         alike[blocks].append(address)
@@ -101,7 +101,7 @@ def _last_active_blocks(reading: Reading, covered: dict[str, BlockSet]) -> dict[
                 FROM (
                     SELECT block_number,
                         unnest([from_address, coalesce(to_address, contract_address)]) AS address
-                    FROM ({scans.stored_transactions(reading, blocks)})
+                    FROM ({scans.stored_transactions(reader, blocks)})
                 )
                 WHERE address IN ({select_addresses(addresses)})
                 GROUP BY address
@@ -110,11 +110,11 @@ def _last_active_blocks(reading: Reading, covered: dict[str, BlockSet]) -> dict[
     return last_active
 
 
-def _blocks_to_read(reading: Reading, stretches: Sequence[Stretch]) -> BlockSet:
+def _blocks_to_read(reader: StoreReader, stretches: Sequence[Stretch]) -> BlockSet:
     union = BlockSet(bounds for blocks in {each.blocks for each in stretches} for bounds in blocks.ranges)
     if len(union.ranges) <= _MOST_RANGES_TO_PICK_OUT:
         return union
-    stored = reading.manifest.covered() | reading.manifest.covered("histories")
+    stored = reader.manifest.covered() | reader.manifest.covered("histories")
     return stored & BlockSet.between(union.first, union.last)
 
 
@@ -131,7 +131,7 @@ def _ranges(stretches: Sequence[Stretch], seen: BlockSet) -> pl.DataFrame:
 
 
 def _with_own_features(
-    reading: Reading, definition: FeatureDefinition, stretches: Sequence[Stretch], rows: pl.DataFrame
+    reader: StoreReader, definition: FeatureDefinition, stretches: Sequence[Stretch], rows: pl.DataFrame
 ) -> pl.DataFrame:
     """A user's SQL knows nothing of stretches, so it runs once for each different one."""
     positions = defaultdict(list)
@@ -140,13 +140,13 @@ def _with_own_features(
     numbered, parts = rows.with_row_index("__position"), []
     with progress("Computing your own features", len(positions), "stretches") as advance:
         for blocks, chosen in (positions or {BlockSet(): []}).items():
-            parts.append(with_own_features(reading, definition, blocks, numbered[chosen].lazy()).collect())
+            parts.append(with_own_features(reader, definition, blocks, numbered[chosen].lazy()).collect())
             advance(1)
     return pl.concat(parts).sort("__position").drop("__position")
 
 
-def _check_covered(reading: Reading, stretches: Sequence[Stretch]) -> None:
-    covering = Covering(reading)
+def _check_covered(reader: StoreReader, stretches: Sequence[Stretch]) -> None:
+    covering = Covering(reader)
     beyond_whole = {blocks: blocks - covering.whole_blocks for blocks in {each.blocks for each in stretches}}
     lacking = {
         address: missing

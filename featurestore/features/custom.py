@@ -16,7 +16,7 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
 from gtx.etl.sources.files.tables.table import FileLike, read_text
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.sql import catalog
 from gtx.sql.text import identifier, literal
 
@@ -36,10 +36,10 @@ _RESERVED = {
 }
 
 
-def load_own_features(reading: Reading, path: FileLike) -> OwnFeatures:
+def load_own_features(reader: StoreReader, path: FileLike) -> OwnFeatures:
     """Read a user's file, and learn its columns without running it."""
     found = OwnFeatures(str(path), read_text(path).rstrip(), ())
-    with _sandbox(reading, found, BlockSet(), None) as database:
+    with _sandbox(reader, found, BlockSet(), None) as database:
         described = database.execute(f"DESCRIBE FROM {_subquery(found)}").fetchall()
     kinds = [(name.lower(), kind) for name, kind, *_ in described]
     if ("address", "VARCHAR") not in kinds or len(kinds) < 2:
@@ -64,7 +64,7 @@ def load_own_features(reading: Reading, path: FileLike) -> OwnFeatures:
 
 
 def with_own_features(
-    reading: Reading,
+    reader: StoreReader,
     definition: FeatureDefinition,
     blocks: BlockSet,
     rows: pl.LazyFrame,
@@ -72,14 +72,14 @@ def with_own_features(
 ) -> pl.LazyFrame:
     """Add the user's columns. An account that a file has no row or a null for gets 0."""
     for own in definition.own:
-        values = _evaluate(reading, own, blocks, memory_limit).lazy()
+        values = _evaluate(reader, own, blocks, memory_limit).lazy()
         rows = rows.join(values, on="address", how="left", maintain_order="left")
         rows = rows.with_columns(pl.col(column.name).fill_null(0) for column in own.columns)
     return rows
 
 
 def write_with_own_features(
-    reading: Reading,
+    reader: StoreReader,
     definition: FeatureDefinition,
     blocks: BlockSet,
     source: Path,
@@ -87,13 +87,15 @@ def write_with_own_features(
     memory_limit: int | None,
 ) -> None:
     rows = pl.scan_parquet(source, glob=False)
-    with_own_features(reading, definition, blocks, rows, memory_limit).sink_parquet(target)
+    with_own_features(reader, definition, blocks, rows, memory_limit).sink_parquet(target)
 
 
-def _evaluate(reading: Reading, own: OwnFeatures, blocks: BlockSet, memory_limit: int | None) -> pl.DataFrame:
+def _evaluate(
+    reader: StoreReader, own: OwnFeatures, blocks: BlockSet, memory_limit: int | None
+) -> pl.DataFrame:
     names = [column.name for column in own.columns]
     columns = "".join(f", {identifier(name)}::DOUBLE AS {identifier(name)}" for name in names)
-    with _sandbox(reading, own, blocks, memory_limit) as database:
+    with _sandbox(reader, own, blocks, memory_limit) as database:
         query = f"SELECT lower(address) AS address{columns} FROM {_subquery(own)} WHERE address IS NOT NULL"
         values: pl.DataFrame = database.sql(query).pl()
     if (twice := values.filter(pl.col("address").is_duplicated())).height:
@@ -116,16 +118,16 @@ def _subquery(own: OwnFeatures) -> str:
 
 @contextmanager
 def _sandbox(
-    reading: Reading, own: OwnFeatures, blocks: BlockSet, memory_limit: int | None
+    reader: StoreReader, own: OwnFeatures, blocks: BlockSet, memory_limit: int | None
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     if len(own.sql) > LONGEST_SQL:
         raise InputError(f"{own.file} is over {LONGEST_SQL:,} characters long. Split it into several files.")
     with workspace(memory_limit) as database:
         used = [view for view in VIEWS if view in catalog.words(own.sql)]
-        for found in connection.definitions(reading, used, blocks=blocks):
+        for found in connection.definitions(reader, used, blocks=blocks):
             database.execute(found.statement())
         database.execute(
-            f"SET allowed_directories = [{literal(reading.store.root / 'data')}];"
+            f"SET allowed_directories = [{literal(reader.store.root / 'data')}];"
             "SET enable_external_access = false; SET autoload_known_extensions = false;"
             "SET python_enable_replacements = false; SET lock_configuration = true"
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 from gtx.etl.blockset import BlockSet
 from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.runner import Runner
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.sql import catalog
 
 from ..db import connection, scans
@@ -52,16 +52,16 @@ class Computed:
         return " UNION ALL ".join(f"FROM {schema}.{view}" for schema in self.schemas)
 
 
-def plan_for(reading: Reading, blocks: BlockSet, addresses: Sequence[str] | None) -> Plan:
+def plan_for(reader: StoreReader, blocks: BlockSet, addresses: Sequence[str] | None) -> Plan:
     """For the listed addresses, or the senders, over all of `blocks`."""
-    activity = scans.stored_transactions(reading, blocks)
+    activity = scans.stored_transactions(reader, blocks)
     sql = {"stored_activity": activity, "stored_addresses": select_accounts(addresses, activity)}
-    return Plan(sql, transactions=count_transactions(reading, blocks))
+    return Plan(sql, transactions=count_transactions(reader, blocks))
 
 
-def count_transactions(reading: Reading, blocks: BlockSet) -> int:
+def count_transactions(reader: StoreReader, blocks: BlockSet) -> int:
     """In the files that touch these blocks."""
-    parts_with = reading.manifest.parts_with
+    parts_with = reader.manifest.parts_with
     return sum(
         part.files[table].rows
         for table in ("transactions", "histories")
@@ -69,7 +69,7 @@ def count_transactions(reading: Reading, blocks: BlockSet) -> int:
     )
 
 
-def compute(database: Database, reading: Reading, definition: FeatureDefinition, plan: Plan) -> Computed:
+def compute(database: Database, reader: StoreReader, definition: FeatureDefinition, plan: Plan) -> Computed:
     """Compute the definition's set."""
     definition.check_known()
     view, columns = f"{definition.set}_set", ", ".join(column.name for column in set_columns(definition.set))
@@ -77,18 +77,18 @@ def compute(database: Database, reading: Reading, definition: FeatureDefinition,
     window = f"CREATE MACRO window_us() AS {int(definition.window_seconds) * 1_000_000}::BIGINT"
     plan = replace(plan, sql={"feature_rows": rows, "window_us": window, **plan.sql})
 
-    _create(database, reading, plan, ["feature_accounts"])
+    _create(database, reader, plan, ["feature_accounts"])
     accounts = database.execute("SELECT count(*) FROM feature_accounts").fetchall()[0][0]
     ranges = min(ceil(plan.transactions / _TRANSACTIONS_PER_RANGE), accounts // _FEWEST_ACCOUNTS_PER_RANGE)
     if ranges > 1:
-        return _compute_in_ranges(database, reading, plan, accounts, ranges)
-    _create(database, reading, plan, ["feature_rows"])
+        return _compute_in_ranges(database, reader, plan, accounts, ranges)
+    _create(database, reader, plan, ["feature_rows"])
     return Computed(["main"])
 
 
-def _create(database: Database, reading: Reading, plan: Plan, views: Sequence[str]) -> None:
+def _create(database: Database, reader: StoreReader, plan: Plan, views: Sequence[str]) -> None:
     """Create the views and what they use, where the current schema lacks it."""
-    for found in connection.definitions(reading, views, replace=plan.sql):
+    for found in connection.definitions(reader, views, replace=plan.sql):
         if found.is_macro:
             database.execute(found.body.replace("CREATE MACRO", "CREATE OR REPLACE MACRO", 1))
         elif found.name in plan.tables:
@@ -99,11 +99,11 @@ def _create(database: Database, reading: Reading, plan: Plan, views: Sequence[st
 
 
 def _compute_in_ranges(
-    database: Database, reading: Reading, plan: Plan, accounts: int, wanted: int
+    database: Database, reader: StoreReader, plan: Plan, accounts: int, wanted: int
 ) -> Computed:
-    _create(database, reading, plan, ["account_history"])
+    _create(database, reader, plan, ["account_history"])
     threads, memory = resources(database)
-    columns = _columns_in_use(database, reading, plan)
+    columns = _columns_in_use(database, reader, plan)
     needed = plan.transactions * len(columns) * _BYTES_PER_VALUE
     fits = needed < memory and plan.transactions <= _MOST_TRANSACTIONS_IN_MEMORY
     most_in_memory = min(_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY * threads)
@@ -119,7 +119,7 @@ def _compute_in_ranges(
                 f"SET enable_progress_bar = false; CREATE SCHEMA range_{number}; USE range_{number}"
             )
             own = Plan({**plan.sql, **sql, "account_history": history_of(number)}, tables)
-            _create(cursor, reading, own, ["feature_rows"])
+            _create(cursor, reader, own, ["feature_rows"])
 
     with (
         progress("Computing features", 2 * ranges, "steps") as advance,
@@ -137,9 +137,9 @@ def _compute_in_ranges(
     return Computed([f"range_{number}" for number in range(ranges)])
 
 
-def _columns_in_use(database: Database, reading: Reading, plan: Plan) -> list[str]:
+def _columns_in_use(database: Database, reader: StoreReader, plan: Plan) -> list[str]:
     """The columns of `account_history` that the set's SQL names."""
-    later = connection.definitions(reading, ["feature_rows"], replace={**plan.sql, "account_history": ""})
+    later = connection.definitions(reader, ["feature_rows"], replace={**plan.sql, "account_history": ""})
     named = catalog.words(" ".join(found.body for found in later if not found.name.startswith("stored_")))
     return [column for column in database.sql("FROM account_history").columns if column in named]
 

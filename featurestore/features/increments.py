@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 
 from ..db import scans
 from ..db.connection import open_database
@@ -18,25 +18,25 @@ from .views import select_accounts
 _MOST_ADDED_SHARE = 0.25
 
 
-def plan_increment(reading: Reading, scope: Scope, alike: Iterable[Snapshot]) -> Plan | None:
+def plan_increment(reader: StoreReader, scope: Scope, alike: Iterable[Snapshot]) -> Plan | None:
     """`alike` are snapshots of the same definition and population, whose data is unchanged."""
     for earlier in alike:
         added = scope.blocks - earlier.blocks
         follows = added and added.first > earlier.blocks.last and not earlier.blocks - scope.blocks
         if follows and len(added) <= _MOST_ADDED_SHARE * earlier.span and earlier.totals_path.exists():
-            return _continue(reading, scope, earlier, added)
+            return _continue(reader, scope, earlier, added)
     return None
 
 
-def _continue(reading: Reading, scope: Scope, earlier: Snapshot, added: BlockSet) -> Plan | None:
-    additions = scans.stored_transactions(reading, added)
-    if (context_from := _first_in_window(reading, earlier, additions)) is None:
+def _continue(reader: StoreReader, scope: Scope, earlier: Snapshot, added: BlockSet) -> Plan | None:
+    additions = scans.stored_transactions(reader, added)
+    if (context_from := _first_in_window(reader, earlier, additions)) is None:
         return None
     recent = scope.blocks & BlockSet.between(context_from)
-    activity = scans.stored_transactions(reading, recent)
+    activity = scans.stored_transactions(reader, recent)
     if scope.addresses is None:  # a new sender may have received transactions long before
         activity += f"""
-            UNION ALL FROM ({scans.stored_transactions(reading, scope.blocks - recent)})
+            UNION ALL FROM ({scans.stored_transactions(reader, scope.blocks - recent)})
             WHERE coalesce(to_address, contract_address)
                 IN (SELECT address FROM feature_accounts WHERE is_new)
         """
@@ -55,7 +55,7 @@ def _continue(reading: Reading, scope: Scope, earlier: Snapshot, added: BlockSet
     )
 
 
-def _first_in_window(reading: Reading, earlier: Snapshot, additions: str) -> int | None:
+def _first_in_window(reader: StoreReader, earlier: Snapshot, additions: str) -> int | None:
     """The first block that the added transactions' windows reach.
 
     None where an added transaction shares its time with an earlier one, and so changes that one's window.
@@ -65,7 +65,7 @@ def _first_in_window(reading: Reading, earlier: Snapshot, additions: str) -> int
             reach = start - timedelta(seconds=earlier.definition.window_seconds)
             first, last_time = database.execute(
                 "SELECT min(block_number), max(block_time) "
-                f"FROM ({scans.stored_transactions(reading, earlier.blocks)}) WHERE block_time > '{reach}'"
+                f"FROM ({scans.stored_transactions(reader, earlier.blocks)}) WHERE block_time > '{reach}'"
             ).fetchall()[0]
             if first is not None:
                 return None if last_time >= start else int(first)

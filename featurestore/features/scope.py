@@ -8,10 +8,10 @@ from operator import and_
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import COLUMNS
 from gtx.etl.errors import InputError, StoreError, name_some
-from gtx.etl.runtime.progress import count
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.etl.store.coverage import LOOKED_UP, coverage_by_address
 from gtx.etl.store.manifest import Part
+from gtx.etl.wording import count
 
 from ..db.connection import open_database
 from ..db.scans import scan_parts
@@ -39,18 +39,18 @@ class Scope:
 class Covering:
     """The blocks in which a store holds every transaction of an address."""
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.whole_blocks = reading, reading.manifest.covered()
+    def __init__(self, reader: StoreReader) -> None:
+        self.reader, self.whole_blocks = reader, reader.manifest.covered()
 
     @cached_property
     def histories(self) -> dict[str, BlockSet]:
         """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
-        return self._read(self.reading.manifest.parts_with("coverage"))
+        return self._read(self.reader.manifest.parts_with("coverage"))
 
     @property
     def asked_for(self) -> list[str]:
         """The addresses that the user fetched or imported, and not those that scoring looked up."""
-        parts = self.reading.manifest.parts_with("coverage")
+        parts = self.reader.manifest.parts_with("coverage")
         own = [part for part in parts if part.tag != LOOKED_UP]
         return list(self._read(own) if 0 < len(own) < len(parts) else self.histories)
 
@@ -59,9 +59,9 @@ class Covering:
         if not parts:
             return {}
         with open_database() as database:
-            query = scan_parts(self.reading, parts, "coverage", COLUMNS["coverage"], None)
+            query = scan_parts(self.reader, parts, "coverage", COLUMNS["coverage"], None)
             records = database.execute(query).fetchall()
-        return {address: known.whole for address, known in coverage_by_address(records).items()}
+        return {address: known.complete for address, known in coverage_by_address(records).items()}
 
     def is_cut_off(self, address: str) -> bool:
         return address in self.histories and not self.histories[address]
@@ -73,11 +73,11 @@ class Covering:
         return history or self.whole_blocks
 
 
-def covered_scope(reading: Reading, addresses: Sequence[str] | None = None) -> Scope:
+def covered_scope(reader: StoreReader, addresses: Sequence[str] | None = None) -> Scope:
     """The accounts and all the blocks that they share, finalized or not. Either may be empty."""
-    covering = Covering(reading)
+    covering = Covering(reader)
     if addresses is None and covering.whole_blocks:
-        tags = {part.tag for part in reading.manifest.parts_with("coverage")}
+        tags = {part.tag for part in reader.manifest.parts_with("coverage")}
         return Scope("senders", None, covering.whole_blocks, skips_histories=bool(tags - {LOOKED_UP}))
     listed = covering.asked_for if addresses is None else addresses
     blocks_of = {
@@ -100,21 +100,21 @@ def covered_scope(reading: Reading, addresses: Sequence[str] | None = None) -> S
 
 
 def snapshot_scope(
-    reading: Reading,
+    reader: StoreReader,
     addresses: Sequence[str] | None = None,
     as_of: Moment | None = None,
     lookback: Lookback | None = None,
 ) -> Scope:
     """The finalized part of the covered scope, up to `as_of` and back to `lookback` before it."""
-    scope = covered_scope(reading, addresses)
-    _check_not_empty(reading, scope)
-    final = scope.blocks & BlockSet.between(0, reading.manifest.finalized)
+    scope = covered_scope(reader, addresses)
+    _check_not_empty(reader, scope)
+    final = scope.blocks & BlockSet.between(0, reader.manifest.finalized)
     if not final:
         raise StoreError(
             f"None of the blocks {scope.blocks} is finalized yet, and a snapshot holds only those that are. "
             "Run `gtx fetch` again in a quarter of an hour, or query the live view `paper_features`."
         )
-    asked = Clock(reading).stretch(final.last if as_of is None else as_of, lookback)
+    asked = Clock(reader).stretch(final.last if as_of is None else as_of, lookback)
     if asked and asked.last > final.last:
         raise InputError(
             f"--as-of {as_of} lies after block {final.last}, the last finalized one that the store covers "
@@ -168,7 +168,7 @@ def _narrowing_notice(scope: Scope) -> str:
     )
 
 
-def _check_not_empty(reading: Reading, scope: Scope) -> None:
+def _check_not_empty(reader: StoreReader, scope: Scope) -> None:
     if scope.blocks:
         return
     if scope.addresses:
@@ -179,6 +179,6 @@ def _check_not_empty(reading: Reading, scope: Scope) -> None:
     if scope.cut_off:
         raise StoreError(f"No account can have features: {cut_off_notice(scope.cut_off)}")
     raise StoreError(
-        f"{reading.store.root} holds no transactions. "
+        f"{reader.store.root} holds no transactions. "
         "Run `gtx fetch --addresses FILE` or `gtx fetch --blocks RANGES` first."
     )

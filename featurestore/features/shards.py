@@ -9,7 +9,7 @@ from pathlib import Path
 from gtx.etl.disk import replacing, unique_suffix
 from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.tasks import open_runner
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 
 from ..db import scans
 from ..db.workspace import workspace, write_parquet
@@ -23,7 +23,7 @@ _PREFIXES = 1 << 16
 
 @dataclass(frozen=True)
 class Shard:
-    reading: Reading
+    reader: StoreReader
     definition: FeatureDefinition
     plan: engine.Plan
     path: Path
@@ -32,12 +32,12 @@ class Shard:
 
 def write_shard(shard: Shard) -> None:
     with workspace(shard.memory_limit) as database, replacing(shard.path) as temporary:
-        query = engine.compute(database, shard.reading, shard.definition, shard.plan).rows
+        query = engine.compute(database, shard.reader, shard.definition, shard.plan).rows
         write_parquet(database, query, temporary)
 
 
 def write_on_cluster(
-    reading: Reading,
+    reader: StoreReader,
     definition: FeatureDefinition,
     plan: engine.Plan,
     path: Path,
@@ -46,9 +46,9 @@ def write_on_cluster(
 ) -> None:
     prefix = f".{unique_suffix()}"
     try:
-        with open_runner(reading.store, scheduler) as runner:
+        with open_runner(reader.store, scheduler) as runner:
             shares = max(runner.workers, ceil(plan.transactions / _TRANSACTIONS_PER_SHARD))
-            unleased = replace(reading, lease=None)  # this process holds the files, for the workers too
+            unleased = replace(reader, lease=None)  # this process holds the files, for the workers too
             shards = [
                 Shard(unleased, definition, share, path.with_name(f"{prefix}.{number}.tmp"), memory_limit)
                 for number, share in enumerate(_split(plan, shares))

@@ -7,10 +7,10 @@ import polars as pl
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, name_some
-from gtx.etl.runtime.progress import count
 from gtx.etl.sources.files.tables.addresses import ADDRESS_SPELLINGS, address_column
 from gtx.etl.sources.files.tables.table import LINE, FileLike, Table, read_table
 from gtx.etl.store import Store
+from gtx.etl.wording import count
 
 from .clock import Clock, Lookback, Moment, parse_moment
 from .compute import Stretch, compute_stretches
@@ -37,10 +37,10 @@ def training_set(
     addresses = address_column(table)
     column = next((name for name in ("as_of", *_BLOCK_COLUMNS) if name in table.columns), "as_of")
     moments, typed = _moments(table, column)
-    with store.read() as reading:
-        clock, covering = Clock(reading), Covering(reading)
+    with store.read() as reader:
+        clock, covering = Clock(reader), Covering(reader)
         asked_by = {text: clock.stretch(moment, lookback) for text, moment in moments.items()}
-        final = BlockSet.between(0, reading.manifest.finalized)
+        final = BlockSet.between(0, reader.manifest.finalized)
         covered = {
             address: BlockSet() if covering.is_cut_off(address) else covering.blocks_of(address) & final
             for address in addresses.unique()

@@ -14,12 +14,12 @@ from .definitions import Column, define, set_columns
 from .scope import covered_scope
 
 if TYPE_CHECKING:
-    from gtx.etl.store import Reading
+    from gtx.etl.store import StoreReader
 
 
-def features(reading: Reading, blocks: BlockSet | None) -> str:
-    if any(folder_of(reading.store).glob("*.json")):
-        snapshot = find_snapshot(reading.store)
+def features(reader: StoreReader, blocks: BlockSet | None) -> str:
+    if any(folder_of(reader.store).glob("*.json")):
+        snapshot = find_snapshot(reader.store)
         columns, rows = snapshot.definition.columns, scans.scan_files([snapshot.path])
     else:
         columns = define().columns
@@ -28,19 +28,19 @@ def features(reading: Reading, blocks: BlockSet | None) -> str:
     return _described(about, "address COLLATE nocase", columns, f"({rows})")
 
 
-def paper_features(reading: Reading, blocks: BlockSet | None) -> str:
+def paper_features(reader: StoreReader, blocks: BlockSet | None) -> str:
     about = "One row per covered account: the 13 features, computed live with a window of 10 minutes."
     return _described(about, "to_hex_text(address)", set_columns("paper"), "paper_set")
 
 
-def stored_activity(reading: Reading, blocks: BlockSet | None) -> str:
+def stored_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
     """The transactions in the blocks that all covered accounts share."""
-    shared = covered_scope(reading).blocks
-    return scans.stored_transactions(reading, shared if blocks is None else shared & blocks)
+    shared = covered_scope(reader).blocks
+    return scans.stored_transactions(reader, shared if blocks is None else shared & blocks)
 
 
-def stored_addresses(reading: Reading, blocks: BlockSet | None) -> str:
-    return select_accounts(covered_scope(reading).addresses, scans.stored_transactions(reading, blocks))
+def stored_addresses(reader: StoreReader, blocks: BlockSet | None) -> str:
+    return select_accounts(covered_scope(reader).addresses, scans.stored_transactions(reader, blocks))
 
 
 def select_accounts(addresses: Sequence[str] | None, transactions: str) -> str:

@@ -12,10 +12,10 @@ from .views import USER_LABELS, unlabelled
 
 def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFrame:
     """`address, label, source, bot_id`, from the evidence in `blocks` alone. The doubtful have no row."""
-    with Store(store).read() as reading:
-        if missing := unlabelled(reading.manifest, blocks):
+    with Store(store).read() as reader:
+        if missing := unlabelled(reader.manifest, blocks):
             raise StoreError(f"Blocks {missing} are not labelled yet. Run `gtx label`.")
-        with connect(reading, ["labels"], blocks=blocks) as connection:
+        with connect(reader, ["labels"], blocks=blocks) as connection:
             return pl.DataFrame(connection.sql("FROM labels").to_arrow_table()).sort("address")
 
 

@@ -42,7 +42,7 @@ def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.Dat
     query = f"SELECT address, label, source, {has_sandwich} AS has_sandwich FROM labels"
     if addresses is not None:
         query += f" WHERE to_bytes(address) IN ({select_addresses(addresses)})"
-    with store.read() as reading, connect(reading, ["labels", "sandwiches", "to_bytes"]) as database:
+    with store.read() as reader, connect(reader, ["labels", "sandwiches", "to_bytes"]) as database:
         return pl.DataFrame(database.sql(query).to_arrow_table())
 
 
@@ -54,7 +54,7 @@ def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
         WHERE $1 IN (attacker, back_sender, contract)
         ORDER BY block_number DESC, front_index, pool
     """
-    with store.read() as reading, connect(reading, ["sandwiches"]) as database:
+    with store.read() as reader, connect(reader, ["sandwiches"]) as database:
         return pl.DataFrame(database.sql(query, params=[address]).to_arrow_table())
 
 
@@ -67,6 +67,6 @@ def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
     ranges = pl.DataFrame(rows, ["address", "first_block", "last_block"], orient="row")
     blocks = BlockSet((first, last) for _, first, last in rows)
     views = ["stored_transactions", "to_bytes", "to_hex_text"]
-    with store.read() as reading, connect(reading, views, blocks=blocks) as database:
+    with store.read() as reader, connect(reader, views, blocks=blocks) as database:
         database.register("stretch_ranges", ranges.to_arrow())
         return pl.DataFrame(database.sql(_CALLERS.format(calls=LATEST_CALLS)).to_arrow_table())

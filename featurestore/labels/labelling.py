@@ -57,10 +57,10 @@ def _stretches(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[B
 def _judge(store: Store, blocks: BlockSet) -> tuple[Part, int]:
     """Stage the verdicts on these blocks. The part comes with the version of the store behind it."""
     query = f"FROM ({rule_query()}) ORDER BY block_number, front_index, back_index, pool"
-    with store.read() as reading, connect(reading, catalog.words(query), blocks=blocks) as connection:
-        judged = unlabelled(reading.manifest, blocks)
+    with store.read() as reader, connect(reader, catalog.words(query), blocks=blocks) as connection:
+        judged = unlabelled(reader.manifest, blocks)
         part = store.stage_with(VERDICTS, rule_digest(), judged, partial(write_parquet, connection, query))
-        return part, reading.manifest.version
+        return part, reader.manifest.version
 
 
 def _commit(store: Store, part: Part, seen_version: int) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import CHAINS
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import Manifest, Part, blocks_of
 from gtx.sql import catalog
 from gtx.sql.text import literal
@@ -48,8 +48,8 @@ def exchange_swaps(*_: object, logs: str = "swap_logs") -> str:
     return re.sub(r"\bswap_logs\b", logs, union)
 
 
-def wrapped_native(reading: Reading, _: BlockSet | None) -> str:
-    chain = CHAINS.get(reading.manifest.chain_id or 0)
+def wrapped_native(reader: StoreReader, _: BlockSet | None) -> str:
+    chain = CHAINS.get(reader.manifest.chain_id or 0)
     return f"CREATE MACRO wrapped_native() AS to_bytes({literal(chain.wrapped_native if chain else '0x')})"
 
 
@@ -95,30 +95,30 @@ def current_verdicts(manifest: Manifest, blocks: BlockSet | None = None) -> list
     return [part for part in manifest.parts_with(VERDICTS, blocks) if part.tag == rule_digest()]
 
 
-def stored_verdicts(reading: Reading, blocks: BlockSet | None) -> str:
-    parts = current_verdicts(reading.manifest, blocks)
-    return scans.scan_parts(reading, parts, VERDICTS, _VERDICT_COLUMNS, blocks)
+def stored_verdicts(reader: StoreReader, blocks: BlockSet | None) -> str:
+    parts = current_verdicts(reader.manifest, blocks)
+    return scans.scan_parts(reader, parts, VERDICTS, _VERDICT_COLUMNS, blocks)
 
 
-def all_verdicts(reading: Reading, blocks: BlockSet | None) -> str:
+def all_verdicts(reader: StoreReader, blocks: BlockSet | None) -> str:
     """The stored verdicts, and live ones for blocks not labelled yet, which would otherwise look peaceful."""
-    live = f" UNION ALL BY NAME ({rule_query()})" if unlabelled(reading.manifest, blocks) else ""
+    live = f" UNION ALL BY NAME ({rule_query()})" if unlabelled(reader.manifest, blocks) else ""
     return f"SELECT * FROM stored_verdicts{live}"
 
 
-def stored_unlabelled_logs(reading: Reading, blocks: BlockSet | None) -> str:
-    return scans.stored_logs(reading, unlabelled(reading.manifest, blocks))
+def stored_unlabelled_logs(reader: StoreReader, blocks: BlockSet | None) -> str:
+    return scans.stored_logs(reader, unlabelled(reader.manifest, blocks))
 
 
-def stored_unlabelled_transactions(reading: Reading, blocks: BlockSet | None) -> str:
-    return scans.stored_transactions(reading, unlabelled(reading.manifest, blocks))
+def stored_unlabelled_transactions(reader: StoreReader, blocks: BlockSet | None) -> str:
+    return scans.stored_transactions(reader, unlabelled(reader.manifest, blocks))
 
 
-def stored_senders(reading: Reading, blocks: BlockSet | None) -> str:
-    transactions = scans.stored_transactions(reading, labellable(reading.manifest, blocks))
+def stored_senders(reader: StoreReader, blocks: BlockSet | None) -> str:
+    transactions = scans.stored_transactions(reader, labellable(reader.manifest, blocks))
     return f"SELECT DISTINCT from_address AS sender FROM ({transactions}) WHERE from_address IS NOT NULL"
 
 
-def stored_user_labels(reading: Reading, _: BlockSet | None) -> str:
-    parts = reading.manifest.parts_with(USER_LABELS)
-    return scans.scan_parts(reading, parts, USER_LABELS, _USER_LABEL_COLUMNS, None)
+def stored_user_labels(reader: StoreReader, _: BlockSet | None) -> str:
+    parts = reader.manifest.parts_with(USER_LABELS)
+    return scans.scan_parts(reader, parts, USER_LABELS, _USER_LABEL_COLUMNS, None)

@@ -14,9 +14,9 @@ import msgspec
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.disk import checksum_of, replacing, unique_suffix
-from gtx.etl.runtime.progress import count
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import blocks_of
+from gtx.etl.wording import count
 
 from ..db import scans
 from ..db.workspace import Database, workspace, write_parquet
@@ -38,7 +38,7 @@ _ABANDONED_AFTER_SECONDS = 86_400
 
 @dataclass(frozen=True)
 class Job:
-    reading: Reading
+    reader: StoreReader
     definition: FeatureDefinition
     scope: Scope
     memory_limit: int | None = None
@@ -46,7 +46,7 @@ class Job:
 
     def data_digest(self, blocks: BlockSet) -> str:
         """Changes whenever the rows of finalized blocks may have: a source replaced or completed them."""
-        manifest = self.reading.manifest
+        manifest = self.reader.manifest
         # A user's SQL also sees other accounts' histories, and logs.
         parts = manifest.parts if self.definition.own else []
         visible = sorted(part.name for part in parts if part.overlaps(blocks))
@@ -55,11 +55,11 @@ class Job:
         return digest_of(manifest.blocks_dropped_at, whole.ranges, history_rows, visible)
 
     def _count_history_rows(self, blocks: BlockSet) -> int:
-        parts = self.reading.manifest.parts_with("histories", blocks)
+        parts = self.reader.manifest.parts_with("histories", blocks)
         if not blocks_of(parts) - blocks:
             return sum(part.files["histories"].rows for part in parts)
         with workspace() as database:
-            query = f"SELECT count(*) FROM ({scans.stored_transactions(self.reading, blocks)})"
+            query = f"SELECT count(*) FROM ({scans.stored_transactions(self.reader, blocks)})"
             return int(database.execute(query).fetchall()[0][0])
 
 
@@ -73,14 +73,14 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
     scope = job.scope
     alike = [
         snapshot
-        for snapshot in list_snapshots(job.reading.store)
+        for snapshot in list_snapshots(job.reader.store)
         if (snapshot.definition.digest, snapshot.population_digest)
         == (job.definition.digest, scope.population_digest)
         and snapshot.path.exists()
     ]
     twins = [each for each in alike if (each.blocks, each.as_of_block) == (scope.blocks, scope.as_of_block)]
     snapshot = next((twin for twin in twins if twin.data_digest == job.data_digest(scope.blocks)), None)
-    snapshot, version = snapshot or _compute(job, alike, twins), data_version(job.reading.manifest)
+    snapshot, version = snapshot or _compute(job, alike, twins), data_version(job.reader.manifest)
     if snapshot.data_version != version:
         save_snapshot(snapshot := msgspec.structs.replace(snapshot, data_version=version))
     make_newest(snapshot)
@@ -128,7 +128,7 @@ def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
     name = f"{definition.set}_{scope.blocks.first}_to_{scope.as_of_block}_{digest[:8]}"
     return Snapshot(
         name=name,
-        path=folder_of(job.reading.store) / f"{name}.parquet",
+        path=folder_of(job.reader.store) / f"{name}.parquet",
         definition=definition,
         blocks=scope.blocks,
         as_of_block=scope.as_of_block,
@@ -137,7 +137,7 @@ def _record(job: Job, *, differs_by_data: bool) -> Snapshot:
         population=scope.population,
         population_digest=scope.population_digest,
         data_digest=data,
-        data_version=data_version(job.reading.manifest),
+        data_version=data_version(job.reader.manifest),
         checksum="",
         built_at=datetime.now(UTC),
     )
@@ -151,29 +151,29 @@ def _write_rows(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -
     with _scratch_file(rows) as built_in:
         written = _write_set(job, unchanged, built_in, totals)
         write_with_own_features(
-            job.reading, job.definition, job.scope.blocks, built_in, rows, job.memory_limit
+            job.reader, job.definition, job.scope.blocks, built_in, rows, job.memory_limit
         )
     return written
 
 
 def _write_set(job: Job, unchanged: list[Snapshot], rows: Path, totals: Path) -> _Written:
     """Write the built-in columns, and where a later build can continue from them, their totals."""
-    reading, scope = job.reading, job.scope
-    plan = engine.plan_for(reading, scope.blocks, scope.addresses)
+    reader, scope = job.reader, job.scope
+    plan = engine.plan_for(reader, scope.blocks, scope.addresses)
     if job.scheduler:
         from ..features.shards import write_on_cluster
 
-        write_on_cluster(reading, job.definition, plan, rows, job.scheduler, job.memory_limit)
+        write_on_cluster(reader, job.definition, plan, rows, job.scheduler, job.memory_limit)
         with workspace(job.memory_limit) as database:
             return _count_accounts(database, rows)
     # Distinct counts do not add up, so only the 13 can be continued.
     can_continue = job.definition.set == "paper"
-    increment = plan_increment(reading, scope, unchanged) if can_continue else None
+    increment = plan_increment(reader, scope, unchanged) if can_continue else None
     saves_totals = can_continue and not increment
     if saves_totals:
         plan = replace(plan, tables=(*plan.tables, "account_totals"))
     with workspace(job.memory_limit) as database:
-        computed = engine.compute(database, reading, job.definition, increment or plan)
+        computed = engine.compute(database, reader, job.definition, increment or plan)
         if saves_totals:
             kept = f"SELECT * EXCLUDE (account, first_gas) FROM ({computed.gather('account_totals')})"
             write_parquet(database, kept, totals)

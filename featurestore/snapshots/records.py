@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.coverage import LOOKED_UP
@@ -101,12 +101,12 @@ def save_snapshot(snapshot: Snapshot) -> None:
     """Publish a snapshot whose Parquet file is in place. Its name and path are those of its record."""
     fields = msgspec.structs.asdict(snapshot) | {"blocks": snapshot.blocks.ranges}
     record = {key: value for key, value in fields.items() if key not in ("name", "path")}
-    write_whole(snapshot.record_path, msgspec.json.format(msgspec.json.encode(record)))
+    write_atomically(snapshot.record_path, msgspec.json.format(msgspec.json.encode(record)))
 
 
 def make_newest(snapshot: Snapshot) -> None:
     if _chosen_name(snapshot.path.parent) != snapshot.name:
-        write_whole(snapshot.path.parent / "newest", snapshot.name.encode())
+        write_atomically(snapshot.path.parent / "newest", snapshot.name.encode())
 
 
 def remove_snapshots(store: StoreLike, names: list[str]) -> list[str]:

@@ -12,8 +12,8 @@ from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.results import Evaluation
 from gtx.cascade.shelf import save_evaluation
 from gtx.etl.errors import InputError
-from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.wording import count
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots
 
 PROTOCOLS = ("grouped", "paper", "time")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gtx.etl.errors import InputError
-from gtx.etl.store import Reading, Store, StoreLike
+from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.featurestore.features.definitions import DEFAULT_SET, DEFAULT_WINDOW, FeatureDefinition, define
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots, remove_snapshots
 
@@ -61,12 +61,12 @@ def build_features(
     moment = None if as_of is None else clock.parse_moment(as_of)
     length = None if lookback is None else clock.parse_lookback(lookback)
     limit = None if memory_limit is None else parse_memory_limit(memory_limit)
-    with Store(store).read() as reading:
-        definition = _define(reading, set, window, sql)
-        chosen = scope.snapshot_scope(reading, _listed(addresses), moment, length)
+    with Store(store).read() as reader:
+        definition = _define(reader, set, window, sql)
+        chosen = scope.snapshot_scope(reader, _listed(addresses), moment, length)
         for notice in scope.notices(chosen):
             log.warning(notice)
-        snapshot, is_new = build_snapshot(Job(reading, definition, chosen, limit, scheduler))
+        snapshot, is_new = build_snapshot(Job(reader, definition, chosen, limit, scheduler))
     if idle := idle_notice(snapshot):
         log.warning(idle)
     return BuiltFeatures(snapshot, is_new, chosen.gaps, chosen.cut_off)
@@ -145,8 +145,8 @@ def export_features(
     if snapshot:
         definition = find_snapshot(store, snapshot).definition
     else:
-        with Store(store).read() as reading:
-            definition = _define(reading, set or DEFAULT_SET, window or DEFAULT_WINDOW, sql)
+        with Store(store).read() as reader:
+            definition = _define(reader, set or DEFAULT_SET, window or DEFAULT_WINDOW, sql)
     return training_set(
         Store(store), rows, definition, None if lookback is None else parse_lookback(lookback)
     )
@@ -178,13 +178,13 @@ def remove_features(*snapshots: str, store: StoreLike = None) -> list[str]:
 
 
 def _define(
-    reading: Reading, set: str, window: LengthLike, sql: FileLike | Iterable[FileLike]
+    reader: StoreReader, set: str, window: LengthLike, sql: FileLike | Iterable[FileLike]
 ) -> FeatureDefinition:
     if not (files := [sql] if isinstance(sql, str | os.PathLike) else list(sql)):
         return define(set, window)
     from gtx.featurestore.features.custom import load_own_features
 
-    return define(set, window, tuple(load_own_features(reading, file) for file in files))
+    return define(set, window, tuple(load_own_features(reader, file) for file in files))
 
 
 def _listed(addresses: AddressesLike | None) -> list[str] | None:

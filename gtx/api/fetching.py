@@ -13,9 +13,9 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET, chain_name, parse_chain
 from gtx.etl.errors import InputError
 from gtx.etl.ranges import BlocksLike, parse_blocks
-from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.coverage import FETCHED
+from gtx.etl.wording import count
 
 if TYPE_CHECKING:
     from gtx.etl.runtime.runner import Runner
@@ -207,8 +207,8 @@ def _fetch_blocks(
     from gtx.etl.sources.node.fetch import fetch_blocks
     from gtx.etl.sources.node.outcome import missing_blocks_error
 
-    with store.read() as reading:
-        reading.require_files(reading.manifest.parts_with("logs", blocks))
+    with store.read() as reader:
+        reader.require_files(reader.manifest.parts_with("logs", blocks))
     log.warning(
         f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
         f"The newest final block is {tip.finalized}."

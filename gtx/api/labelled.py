@@ -11,10 +11,10 @@ from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
 from gtx.cascade.model import has_history
 from gtx.cascade.origin import Origin
 from gtx.etl.errors import InputError, name_some
-from gtx.etl.runtime.progress import count
 from gtx.etl.sources.files.tables.labels import read_labels
 from gtx.etl.sources.files.tables.table import FileLike
 from gtx.etl.store import Store
+from gtx.etl.wording import count
 from gtx.featurestore.snapshots.records import Snapshot, data_version, find_snapshot
 
 log = logging.getLogger(__name__)

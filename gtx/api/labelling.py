@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
-from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.wording import count
 from gtx.featurestore.db.connection import connect
 from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import USER_LABELS, labellable
@@ -101,12 +101,12 @@ def _require_logs(store: Store) -> None:
 
 
 def _summarize(store: Store, new_blocks: BlockSet) -> LabelSummary:
-    with store.read() as reading, connect(reading, ["leading_bots", "label_totals"]) as connection:
+    with store.read() as reader, connect(reader, ["leading_bots", "label_totals"]) as connection:
         bots = [Bot(*row) for row in connection.execute("FROM leading_bots").fetchall()]
         [(sandwiches, victims, doubtful)] = connection.execute("FROM label_totals").fetchall()
         return LabelSummary(
-            simulated=reading.manifest.simulated,
-            blocks=labellable(reading.manifest),
+            simulated=reader.manifest.simulated,
+            blocks=labellable(reader.manifest),
             new_blocks=new_blocks,
             attacks=sum(bot.attacks for bot in bots),
             sandwiches=sandwiches,
@@ -114,6 +114,6 @@ def _summarize(store: Store, new_blocks: BlockSet) -> LabelSummary:
             bots=len(bots),
             attackers=sum(bot.senders for bot in bots),
             doubtful=doubtful,
-            user_labels=reading.manifest.rows(USER_LABELS),
+            user_labels=reader.manifest.rows(USER_LABELS),
             leading_bots=bots[:LEADING_BOTS],
         )

@@ -69,14 +69,14 @@ def views_script(*, store: StoreLike = None) -> str:
 def _definitions(store: StoreLike) -> list[catalog.Definition]:
     from gtx.etl.store import Store
 
-    with Store(store).read() as reading:
-        return views.definitions(reading, views.PUBLIC_VIEWS)
+    with Store(store).read() as reader:
+        return views.definitions(reader, views.PUBLIC_VIEWS)
 
 
 def _connect(store: StoreLike, names: Iterable[str], *, described: bool) -> duckdb.DuckDBPyConnection:
     from gtx.etl.store import Store
 
-    reading = Store(store).read()
-    if not reading.manifest.version:
-        log.warning(f"There is no store at {reading.store.root}, so the views are empty. See `gtx status`.")
-    return views.connect(reading, names, described=described)
+    reader = Store(store).read()
+    if not reader.manifest.version:
+        log.warning(f"There is no store at {reader.store.root}, so the views are empty. See `gtx status`.")
+    return views.connect(reader, names, described=described)

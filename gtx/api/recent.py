@@ -11,9 +11,9 @@ import polars as pl
 
 from gtx.cascade.origin import Origin
 from gtx.etl.errors import name_some
-from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import LOOKED_UP
+from gtx.etl.wording import count
 from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
 from gtx.featurestore.labels.evidence import latest_callers
 

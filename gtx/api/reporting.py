@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gtx.api.saving import output_file
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.store import Store, StoreLike
 from gtx.report.page import render_page
 
@@ -22,5 +22,5 @@ def write_report(output: str | os.PathLike[str] | None = None, *, store: StoreLi
     """Write one HTML page that works offline, by default ./gtx-report.html."""
     path = output_file(output or DEFAULT_PATH, DEFAULT_PATH)
     html, parts = render_page(Store(store))
-    write_whole(path, html.encode())
+    write_atomically(path, html.encode())
     return Report(path, parts)

@@ -20,10 +20,11 @@ from gtx.cascade.origin import Origin
 from gtx.cascade.shelf import newest_model
 from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
-from gtx.etl.runtime.progress import count, progress
+from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.wording import count
 from gtx.featurestore.labels.evidence import known_labels
 from gtx.featurestore.scores import save_scores
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot

@@ -10,7 +10,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
 from gtx.etl.disk import bytes_under
 from gtx.etl.errors import GtxError
-from gtx.etl.store import Reading, Store, StoreLike
+from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.etl.store.coverage import FETCHED, IMPORTED, address_coverage
 from gtx.etl.store.manifest import Manifest
 from gtx.featurestore.labels.views import USER_LABELS, labellable, unlabelled
@@ -52,10 +52,10 @@ class Status:
 def status(*, store: StoreLike = None) -> Status:
     """Read from the manifest, folder listings and a few small files, so it is quick in a large store."""
     store = Store(store)
-    with store.read() as reading:
-        manifest, missing = reading.manifest, reading.missing_files(reading.manifest.parts)
+    with store.read() as reader:
+        manifest, missing = reader.manifest, reader.missing_files(reader.manifest.parts)
         has_lost_coverage = any(path.startswith("data/coverage/") for path in missing)
-        histories = Histories() if has_lost_coverage else _histories(reading)
+        histories = Histories() if has_lost_coverage else _histories(reader)
     snapshots, model = list_snapshots(store), newest_model(store.root)
     missing += [str(each.path.relative_to(store.root)) for each in snapshots if not each.path.exists()]
     scores = path if (path := scores_path(store)).exists() else None
@@ -86,14 +86,14 @@ def status(*, store: StoreLike = None) -> Status:
     )
 
 
-def _histories(reading: Reading) -> Histories:
-    if not reading.manifest.parts_with("coverage"):
+def _histories(reader: StoreReader) -> Histories:
+    if not reader.manifest.parts_with("coverage"):
         return Histories()
-    coverage = address_coverage(reading)
-    asked_for = address_coverage(reading, (FETCHED, IMPORTED)) or coverage
-    ends = [coverage[address].whole.last for address in asked_for if coverage[address].whole]
+    coverage = address_coverage(reader)
+    asked_for = address_coverage(reader, (FETCHED, IMPORTED)) or coverage
+    ends = [coverage[address].complete.last for address in asked_for if coverage[address].complete]
     return Histories(
-        len(ends), len(asked_for) - len(ends), reading.manifest.rows("histories"), min(ends, default=-1)
+        len(ends), len(asked_for) - len(ends), reader.manifest.rows("histories"), min(ends, default=-1)
     )
 
 

@@ -32,13 +32,13 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
     """Check the data, snapshots, model and scores. With `mend`, drop what is damaged, to be made again."""
     store = Store(store)
     result_sizes = [path.stat().st_size for path in result_files(store)]
-    with store.read() as reading:
-        manifest = reading.manifest
+    with store.read() as reader:
+        manifest = reader.manifest
         if not (manifest.version or result_sizes):
             raise StoreError(
                 f"There is no store at {store.root}. Choose one with --store, or start one with `gtx fetch`."
             )
-        damage = checks.find_damage(reading)
+        damage = checks.find_damage(reader)
     strays = checks.find_strays(store, store.manifest())
     spoiled = list(check_results(store))
     if mend:

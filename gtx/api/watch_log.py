@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
 
@@ -63,7 +63,7 @@ class WatchLog(msgspec.Struct):
             ) from None
 
     def save(self, store: Store) -> None:
-        write_whole(store.root / WATCH_FILE, msgspec.json.encode(self))
+        write_atomically(store.root / WATCH_FILE, msgspec.json.encode(self))
 
     @property
     def judged(self) -> BlockSet:

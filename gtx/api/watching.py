@@ -16,8 +16,8 @@ from gtx.cascade.model import Model
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
 from gtx.etl.ranges import BlocksLike
-from gtx.etl.runtime.progress import count
-from gtx.etl.store import Reading, Store, StoreLike
+from gtx.etl.store import Store, StoreLike, StoreReader
+from gtx.etl.wording import count
 from gtx.featurestore.db.connection import connect
 from gtx.featurestore.features.compute import Stretch, compute_stretches
 from gtx.featurestore.labels.labelling import label_blocks
@@ -63,44 +63,44 @@ class Watcher:
     def catch_up(self) -> Iterator[Event]:
         label_blocks(self.store)
         while True:
-            with self.store.read() as reading:
-                stored = labellable(reading.manifest, BlockSet.between(self.log.start))
-                replaced = self.log.replaced(_hashes(reading, BlockSet.of(self.log.hashes)))
+            with self.store.read() as reader:
+                stored = labellable(reader.manifest, BlockSet.between(self.log.start))
+                replaced = self.log.replaced(_hashes(reader, BlockSet.of(self.log.hashes)))
                 waiting = stored - (self.log.judged - replaced)
                 if not waiting and not replaced:
                     return
                 # All replaced blocks go in one step, so that what still holds is not withdrawn in between.
                 step = next(waiting.chunks(_BLOCKS_PER_STEP + len(replaced)), waiting)
                 found: list[Sandwich | Suspect] = [
-                    *self._sandwiches(reading, step),
-                    *self._suspects(reading, step),
+                    *self._sandwiches(reader, step),
+                    *self._suspects(reader, step),
                 ]
-                events = self.log.record(step, replaced, found, _hashes(reading, step))
-                self.log.forget_final(reading.manifest.finalized)
+                events = self.log.record(step, replaced, found, _hashes(reader, step))
+                self.log.forget_final(reader.manifest.finalized)
             yield from events
             self.log.save(self.store)
 
     def _first_log(self) -> WatchLog:
         """What is stored already is not news, unless a reorganisation replaces it."""
-        with self.store.read() as reading:
-            stored = labellable(reading.manifest)
-            start = min(stored.last, reading.manifest.finalized) + 1 if stored else 0
+        with self.store.read() as reader:
+            stored = labellable(reader.manifest)
+            start = min(stored.last, reader.manifest.finalized) + 1 if stored else 0
             unfinalized = stored & BlockSet.between(start)
-            log = WatchLog(start, unfinalized.ranges, _hashes(reading, unfinalized))
+            log = WatchLog(start, unfinalized.ranges, _hashes(reader, unfinalized))
         log.save(self.store)
         return log
 
-    def _sandwiches(self, reading: Reading, blocks: BlockSet) -> list[Sandwich]:
-        with connect(reading, ["sandwiches"], blocks=blocks) as connection:
+    def _sandwiches(self, reader: StoreReader, blocks: BlockSet) -> list[Sandwich]:
+        with connect(reader, ["sandwiches"], blocks=blocks) as connection:
             columns = ", ".join(Sandwich.__struct_fields__)
             rows = connection.sql(f"SELECT {columns} FROM sandwiches ORDER BY ALL").fetchall()
         return [
             msgspec.convert(dict(zip(Sandwich.__struct_fields__, row, strict=True)), Sandwich) for row in rows
         ]
 
-    def _suspects(self, reading: Reading, blocks: BlockSet) -> list[Suspect]:
+    def _suspects(self, reader: StoreReader, blocks: BlockSet) -> list[Suspect]:
         """Each sender is scored as of each block that it sent in, however far behind the watch is."""
-        covered, span = reading.manifest.covered(), self.origin.span
+        covered, span = reader.manifest.covered(), self.origin.span
         seen_from = {block: covered & BlockSet.between(block - span + 1, block) for block in blocks}
         scorable = BlockSet.of(block for block in blocks if self.origin.accepts_span(len(seen_from[block])))
         if not self._has_warned and not self.origin.accepts_span(len(covered)):
@@ -109,7 +109,7 @@ class Watcher:
                 f"The model looks back {count(span, 'block')}. Until half of those are stored, only "
                 f"sandwiches are reported. To fetch them first, add --blocks -{span}:"
             )
-        with connect(reading, ["transactions"], blocks=scorable) as connection:
+        with connect(reader, ["transactions"], blocks=scorable) as connection:
             sent = connection.sql(
                 "SELECT DISTINCT block_number, from_address FROM transactions ORDER BY ALL"
             ).fetchall()
@@ -126,8 +126,8 @@ class Watcher:
         ]
 
 
-def _hashes(reading: Reading, blocks: BlockSet) -> dict[int, str | None]:
-    with connect(reading, ["blocks"], blocks=blocks) as connection:
+def _hashes(reader: StoreReader, blocks: BlockSet) -> dict[int, str | None]:
+    with connect(reader, ["blocks"], blocks=blocks) as connection:
         return dict(connection.sql("SELECT block_number, block_hash FROM blocks").fetchall())
 
 

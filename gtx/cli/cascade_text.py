@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
 from gtx.cli.text_table import render, width_of
-from gtx.etl.runtime.progress import count
+from gtx.etl.wording import count
 
 if TYPE_CHECKING:
     import polars as pl

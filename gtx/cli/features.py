@@ -75,7 +75,7 @@ def build(
     """Write a snapshot: a row of features for each account, all seen over the same blocks."""
     from gtx.api.features import build_features
     from gtx.cli.output import print_json
-    from gtx.etl.runtime.progress import count
+    from gtx.etl.wording import count
 
     built = build_features(
         set=feature_set,
@@ -192,8 +192,8 @@ def correlate(
     """Show which features are redundant, and which carry the label."""
     from gtx.api.features import correlate_features
     from gtx.cli.output import print_rows
-    from gtx.etl.runtime.progress import count
     from gtx.etl.store import Store
+    from gtx.etl.wording import count
 
     found = correlate_features(labels=labels, threshold=threshold, snapshot=snapshot, store=context.obj)
     noun = "simulated account" if Store(context.obj).manifest().simulated else "account"

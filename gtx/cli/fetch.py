@@ -19,7 +19,7 @@ from gtx.cli.options import (
     new_app,
 )
 from gtx.etl.errors import InputError
-from gtx.etl.runtime.progress import count, spell_bytes
+from gtx.etl.wording import count, spell_bytes
 
 if TYPE_CHECKING:
     from gtx.api.fetching import FetchedBlocks, FetchPlan

@@ -41,7 +41,7 @@ def label(
 
 def print_summary(summary: LabelSummary) -> None:
     from gtx.cli.text_table import render, width_of
-    from gtx.etl.runtime.progress import count
+    from gtx.etl.wording import count
 
     if summary.blocks:
         blocks = count(len(summary.blocks), "simulated block" if summary.simulated else "block")

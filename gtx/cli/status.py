@@ -9,7 +9,7 @@ import typer
 
 from gtx.cli.options import JsonOption, new_app
 from gtx.etl.errors import name_some
-from gtx.etl.runtime.progress import count, spell_bytes
+from gtx.etl.wording import count, spell_bytes
 
 if TYPE_CHECKING:
     from gtx.api.status import Status

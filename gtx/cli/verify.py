@@ -5,7 +5,7 @@ import typer
 from gtx.cli.arguments import with_store_reminder
 from gtx.cli.options import JsonOption, new_app
 from gtx.etl.errors import StoreError, name_some
-from gtx.etl.runtime.progress import count, spell_bytes
+from gtx.etl.wording import count, spell_bytes
 
 app = new_app()
 

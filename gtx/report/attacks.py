@@ -9,8 +9,8 @@ import duckdb
 import polars as pl
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.runtime.progress import count
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
+from gtx.etl.wording import count
 from gtx.featurestore.db.connection import connect
 from gtx.featurestore.labels.views import labellable
 from gtx.report.charts import Axis, Chart, Tick, round_axis
@@ -76,11 +76,11 @@ class Attacks:
     has_empty_periods: bool
 
 
-def describe_attacks(reading: Reading) -> Attacks | None:
-    if not (blocks := labellable(reading.manifest)):
+def describe_attacks(reader: StoreReader) -> Attacks | None:
+    if not (blocks := labellable(reader.manifest)):
         return None
     views = ["leading_bots", "label_totals", "stored_blocks"]
-    with connect(reading, views, blocks=blocks) as connection:
+    with connect(reader, views, blocks=blocks) as connection:
         _compute_once(connection, "all_verdicts")
         _compute_once(connection, "bots")
         if not (bots := connection.sql("FROM leading_bots").pl()).height:

@@ -7,9 +7,9 @@ from operator import and_
 from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.runtime.progress import count
-from gtx.etl.store import Reading
+from gtx.etl.store import StoreReader
 from gtx.etl.store.coverage import address_coverage
+from gtx.etl.wording import count
 from gtx.featurestore.db.connection import connect
 from gtx.featurestore.snapshots.records import Snapshot
 from gtx.report.charts import GRID, Axis, Chart
@@ -33,14 +33,14 @@ class Coverage:
     layers: list[Layer]
 
 
-def describe_coverage(reading: Reading, snapshot: Snapshot | None) -> Coverage | None:
-    with connect(reading, ["stored_transactions"]) as connection:
+def describe_coverage(reader: StoreReader, snapshot: Snapshot | None) -> Coverage | None:
+    with connect(reader, ["stored_transactions"]) as connection:
         totals = "SELECT count(*), min(block_time), max(block_time) FROM stored_transactions"
         [(transactions, first_time, last_time)] = connection.execute(totals).fetchall()
-    asked_for = address_coverage(reading).values()
-    whole = [each.whole for each in asked_for if each.whole]
+    asked_for = address_coverage(reader).values()
+    whole = [each.complete for each in asked_for if each.complete]
     histories, cut_off = len(whole), len(asked_for) - len(whole)
-    blocks, logs = reading.manifest.covered(), reading.manifest.covered("logs")
+    blocks, logs = reader.manifest.covered(), reader.manifest.covered("logs")
     shared = reduce(and_, set(whole)) if whole else BlockSet()
     layers = [
         ("Whole blocks", blocks, f"{count(len(blocks), 'block')}, {count(len(blocks.gaps().ranges), 'gap')}"),

@@ -11,8 +11,8 @@ from gtx.cascade.model import load_model
 from gtx.cascade.shelf import load_evaluation, newest_model
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import StoreError
-from gtx.etl.runtime.progress import count
 from gtx.etl.store import Store
+from gtx.etl.wording import count
 from gtx.featurestore.snapshots.records import list_snapshots
 from gtx.report.attacks import describe_attacks
 from gtx.report.charts import GRID
@@ -27,10 +27,10 @@ def render_page(store: Store) -> tuple[str, list[str]]:
     """The HTML, and the names of the parts that it has."""
     model = load_model(path) if (path := newest_model(store.root)) else None
     evaluation = load_evaluation(store.root)
-    with store.read() as reading:
-        manifest = reading.manifest
-        coverage = describe_coverage(reading, next(iter(list_snapshots(store)), None))
-        attacks = describe_attacks(reading)
+    with store.read() as reader:
+        manifest = reader.manifest
+        coverage = describe_coverage(reader, next(iter(list_snapshots(store)), None))
+        attacks = describe_attacks(reader)
     parts = {
         "attacks": attacks,
         "suspects": describe_suspects(store, model, attacks.attackers if attacks else None),

@@ -15,7 +15,7 @@ from gtx.cascade.evaluation.results import (
     stage_result,
 )
 from gtx.cascade.model import Model
-from gtx.etl.runtime.progress import count
+from gtx.etl.wording import count
 from gtx.report.charts import Axis, Chart, Tick, round_axis, share_axis
 
 _STYLES = {FIRST_STAGE: "first-stage", CASCADE: "cascade"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import MAINNET
-from gtx.etl.disk import write_whole
+from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import progress
 from gtx.etl.store import Store, StoreLike
@@ -74,7 +74,7 @@ class _Simulation:
 
     def save(self) -> None:
         state = _State(self.scenario, self.last_block, self.reserves, self.sent.tolist(), self.legs.tolist())
-        write_whole(self.path, msgspec.json.encode(state))
+        write_atomically(self.path, msgspec.json.encode(state))
 
     def run(self, count: int) -> dict[str, pa.Table]:
         scenario, population = self.scenario, self.population

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 import gtx
 from gtx.etl.store import Store
-from gtx.etl.store.coverage import Covered
+from gtx.etl.store.coverage import HistoryRange
 from gtx.etl.store.histories import add_histories
 from gtx.etl.store.manifest import FORMAT
 from gtx.simulation import Scenario, simulate
@@ -37,7 +37,7 @@ def _fill(store):
     rows, own = store.load(store.manifest().parts[0], "transactions"), bytes.fromhex(address[2:])
     history = rows.filter((pc.field("from_address") == own) | (pc.field("to_address") == own))
     with store.edit() as edit:
-        add_histories(edit, history, [Covered(address, edit.manifest.covered(), whole=True)])
+        add_histories(edit, history, [HistoryRange(address, edit.manifest.covered(), complete=True)])
     gtx.label(add=pl.DataFrame({"address": [address], "label": [0]}), store=store)
     gtx.build_features(set="paper", store=store)
     for step in (gtx.build_features, gtx.train, gtx.score):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...blockset import BlockSet
 from ...chains import CHAINS, chain_name
 from ...errors import InputError, SourceError
-from ...store import Reading, Store
+from ...store import Store, StoreReader
 from ...store.manifest import BLOCKS, Manifest, blocks_of
 from .client import MissingMethod, Node
 from .replies import Header, Quantity
@@ -56,10 +56,10 @@ def settle(store: Store, node: Node, tip: Tip) -> tuple[Manifest, BlockSet]:
 
     Only what has passed this check becomes final. Returns the manifest after that, and the withdrawn blocks.
     """
-    with store.read() as reading:
-        seen = reading.manifest
+    with store.read() as reader:
+        seen = reader.manifest
         is_own = seen.chain_id == tip.chain_id and not seen.simulated
-        stale = _reorganised(reading, node, tip) if is_own else BlockSet()
+        stale = _reorganised(reader, node, tip) if is_own else BlockSet()
     if is_own and not stale and seen.finalized >= tip.finalized:
         return seen, stale
     with store.edit() as edit:
@@ -72,16 +72,16 @@ def settle(store: Store, node: Node, tip: Tip) -> tuple[Manifest, BlockSet]:
     return edit.manifest, stale
 
 
-def _reorganised(reading: Reading, node: Node, tip: Tip) -> BlockSet:
+def _reorganised(reader: StoreReader, node: Node, tip: Tip) -> BlockSet:
     """Stored neighbours are linked, so one hash vouches for all the blocks that lead up to it."""
-    unfinalized = BlockSet.between(reading.manifest.finalized + 1)
-    parts = reading.manifest.parts_with("blocks", unfinalized)
+    unfinalized = BlockSet.between(reader.manifest.finalized + 1)
+    parts = reader.manifest.parts_with("blocks", unfinalized)
     hashes = {run.last: run.last_hash for part in parts for run in part.runs}
 
     def is_stale(number: int) -> bool:
         if number not in hashes:
             part = next(part for part in parts if number in part.blocks)
-            columns = reading.store.load(part, "blocks", ["block_number", "block_hash"]).to_pydict().values()
+            columns = reader.store.load(part, "blocks", ["block_number", "block_hash"]).to_pydict().values()
             hashes.update((each, stored and stored.hex()) for each, stored in zip(*columns, strict=True))
         if not hashes[number]:
             return False

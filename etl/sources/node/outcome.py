@@ -6,8 +6,8 @@ from itertools import islice
 
 from ...blockset import BlockSet
 from ...errors import SourceError
-from ...runtime.progress import count
 from ...store.manifest import Part, blocks_of
+from ...wording import count
 from .client import Node
 from .finality import Tip
 

@@ -9,7 +9,7 @@ from ...blockset import BlockSet
 from ...errors import SourceError
 from ...runtime.progress import progress
 from ...store import Store
-from ...store.coverage import Covered
+from ...store.coverage import HistoryRange
 from ...store.histories import add_histories
 from ...store.merge import merge_small_parts
 from ..history_fetch import FetchedHistories, HistoryPlan, fetching
@@ -63,9 +63,9 @@ class _Scan:
         self.outcome.missing -= scanned
         merge_small_parts(self.store)
 
-    def _progress(self, scanned: BlockSet) -> Iterator[Covered]:
+    def _progress(self, scanned: BlockSet) -> Iterator[HistoryRange]:
         for address, left in list(self.left.items()):
             self.left[address] = left = left - scanned
-            yield Covered(address, scanned if left else self.plan.wanted, whole=not left)
+            yield HistoryRange(address, scanned if left else self.plan.wanted, complete=not left)
             if not left:
                 del self.left[address]

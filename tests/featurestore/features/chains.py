@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import schema
 from gtx.etl.store import Store
-from gtx.etl.store.coverage import Covered
+from gtx.etl.store.coverage import HistoryRange
 from gtx.etl.store.histories import add_histories
 from gtx.etl.store.manifest import BLOCKS
 from tests.featurestore.features.reference import Tx
@@ -50,7 +50,9 @@ def add_history(store, transactions, addresses, first, last, *, whole=True):
     with store.edit() as edit:
         edit.claim_chain(1)
         add_histories(
-            edit, _rows(inside), [Covered(each, BlockSet.between(first, last), whole) for each in addresses]
+            edit,
+            _rows(inside),
+            [HistoryRange(each, BlockSet.between(first, last), whole) for each in addresses],
         )
         edit.finalize(last)
 

@@ -43,8 +43,8 @@ def test_they_can_read_swaps(mainnet_store, write):
         FROM swaps JOIN transactions USING (block_number, transaction_index)
         GROUP BY ALL
     """
-    with mainnet_store.read() as reading:
-        definition = define("paper", own=(load_own_features(reading, write(sql)),))
+    with mainnet_store.read() as reader:
+        definition = define("paper", own=(load_own_features(reader, write(sql)),))
     rows = compute_features(mainnet_store, definition, BlockSet.of([17686110]))
     in_block = gtx.query(
         "SELECT count(*) FROM swaps WHERE block_number = 17686110", store=mainnet_store

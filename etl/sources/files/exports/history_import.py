@@ -4,7 +4,7 @@ import polars as pl
 
 from ....blockset import BlockSet
 from ....store import Store
-from ....store.coverage import IMPORTED, Covered, address_coverage
+from ....store.coverage import IMPORTED, HistoryRange, address_coverage
 from ....store.histories import add_histories
 from ...etherscan.txlist import to_transactions
 from ..tables.table import as_hex
@@ -13,7 +13,7 @@ from .spool import Spool
 
 
 def import_histories(
-    store: Store, spool: Spool, covered: list[Covered], wanted: BlockSet, chain_id: int
+    store: Store, spool: Spool, covered: list[HistoryRange], wanted: BlockSet, chain_id: int
 ) -> int:
     """Return how many transactions were new. Coverage is recorded last, so a kill claims nothing."""
     new = 0
@@ -25,13 +25,13 @@ def import_histories(
             with store.edit() as edit:
                 edit.claim_chain(chain_id)
                 new += add_histories(edit, transactions, [])
-    with store.read() as reading:
-        known = address_coverage(reading)
+    with store.read() as reader:
+        known = address_coverage(reader)
     unrecorded = [
         each
         for each in covered
         if each.address not in known
-        or each.blocks - (known[each.address].whole if each.whole else known[each.address].stored)
+        or each.blocks - (known[each.address].complete if each.complete else known[each.address].stored)
     ]
     if unrecorded:
         with store.edit() as edit:

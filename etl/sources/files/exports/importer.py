@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from ....blockset import BlockSet
 from ....chains import MAINNET, chain_name
 from ....errors import InputError, name_some
-from ....runtime.progress import count
 from ....store import Store
-from ....store.coverage import Covered, address_coverage
+from ....store.coverage import HistoryRange, address_coverage
 from ....store.merge import merge_small_parts
+from ....wording import count
 from ..tables.addresses import addresses_option
 from .block_import import ImportedBlocks, import_blocks
 from .history_import import import_histories
@@ -65,7 +65,7 @@ def import_exports(
         new_rows = import_histories(store, exports.histories, covered, wanted, chain_id) if covered else 0
     merge_small_parts(store)
 
-    whole = [each.blocks for each in covered if each.whole]
+    whole = [each.blocks for each in covered if each.complete]
     shared = reduce(and_, set(whole)) if whole else BlockSet()
     without_logs = imported.whole - store.manifest().covered("logs")
     result = Imported(
@@ -111,13 +111,13 @@ def _block_problems(imported: ImportedBlocks) -> Iterator[str]:
             yield f"Blocks {blocks} are left out: they {reason}; or run `{_fetch_blocks(blocks)}`."
 
 
-def _history_problems(store: Store, covered: list[Covered], listed: list[str]) -> Iterator[str]:
+def _history_problems(store: Store, covered: list[HistoryRange], listed: list[str]) -> Iterator[str]:
     if not (covered or listed):
         return
-    with store.read() as reading:
-        fetched = {address for address, known in address_coverage(reading).items() if known.whole}
+    with store.read() as reader:
+        fetched = {address for address, known in address_coverage(reader).items() if known.complete}
     seen = {each.address for each in covered}
-    if cut := [each.address for each in covered if not each.whole and each.address not in fetched]:
+    if cut := [each.address for each in covered if not each.complete and each.address not in fetched]:
         yield (
             f"The saved rows of {name_some(cut)} stop at a row cap or page size, or lack earlier nonces, so "
             "more probably exist, and no features are computed from them. Add the other pages, give the "

@@ -9,8 +9,8 @@ import polars as pl
 
 from ....blockset import BlockSet
 from ....errors import InputError
-from ....runtime.progress import count
-from ....store.coverage import Covered
+from ....store.coverage import HistoryRange
+from ....wording import count
 from ..tables.addresses import ADDRESS
 from .cut_histories import MERGED, OWN, STACKED, cut_histories, weigh_histories
 
@@ -68,7 +68,7 @@ class SavedPages:
         page.parties.append(parties.filter(pl.col("address").is_in(owners.implode())))
         return rows.filter(numbered["row"].is_in(page.parties[-1]["row"].implode()))
 
-    def coverage(self, asked_for: BlockSet) -> list[Covered]:
+    def coverage(self, asked_for: BlockSet) -> list[HistoryRange]:
         """A record for each history. `asked_for` is the range of the requests."""
         if not self._pages:
             return []
@@ -92,7 +92,7 @@ class SavedPages:
             blocks = BlockSet.between(0, end) & asked_for
             is_cut = address in cut and bool(blocks - cut[address])
             records.append(
-                Covered(f"0x{address.hex()}", blocks & cut[address] if is_cut else blocks, not is_cut)
+                HistoryRange(f"0x{address.hex()}", blocks & cut[address] if is_cut else blocks, not is_cut)
             )
         return records
 

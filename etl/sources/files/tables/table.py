@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ....errors import InputError
-from ....runtime.progress import count
+from ....wording import count
 from .text import FileLike as FileLike
 from .text import existing_file, is_parquet, refuse_deep_json, starts_as_json
 from .text import read_text as read_text

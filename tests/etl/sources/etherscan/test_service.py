@@ -38,8 +38,8 @@ def hashes(rows):
 
 
 def whole_blocks(store, address=ALICE):
-    with store.read() as reading:
-        return address_coverage(reading)[address].whole
+    with store.read() as reader:
+        return address_coverage(reader)[address].complete
 
 
 @settings(max_examples=25)

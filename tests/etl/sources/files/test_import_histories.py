@@ -50,8 +50,8 @@ def save(folder, *pages):
 
 
 def coverage(store):
-    with store.read() as reading:
-        return address_coverage(reading)
+    with store.read() as reader:
+        return address_coverage(reader)
 
 
 def test_the_real_accounts_equal_fetched_ones(shared, accounts_store, store):
@@ -77,7 +77,7 @@ def test_real_replies_with_a_genesis_row_and_a_wrapper(shared, store):
     imported = gtx.import_files(shared / "data/etherscan", store=store)
 
     assert imported.new_transactions == len(wrapped["res"])
-    assert coverage(store)[wrapped["kwargs"]["address"]].whole == BlockSet.between(0, 11_145_141)
+    assert coverage(store)[wrapped["kwargs"]["address"]].complete == BlockSet.between(0, 11_145_141)
     assert rows_of(store, "transactions", "from_address, value_wei", BlockSet.of([0])) == [(None, 10**22)]
 
 
@@ -95,7 +95,7 @@ def test_ways_to_save_a_reply(name, content, tmp_path, store):
     (tmp_path / name).write_bytes(content(history(ALICE, 5)))
     gtx.import_files(tmp_path / name, store=store)
 
-    assert coverage(store)[ALICE].whole == BlockSet.between(0, HEAD)
+    assert coverage(store)[ALICE].complete == BlockSet.between(0, HEAD)
     assert store.manifest().finalized == HEAD
     assert rows_of(store, "transactions", "value_wei", BlockSet.between(0, 9)) == [
         (10**20 + n,) for n in range(5)
@@ -118,7 +118,7 @@ def test_a_history_that_stops_at_a_cap_is_not_whole(pages, still_complete, tmp_p
     with pytest.raises(gtx.GtxError, match=f"row cap.*gtx fetch --addresses {ALICE}`"):
         gtx.import_files(tmp_path, store=store)
 
-    assert not coverage(store)[ALICE].whole
+    assert not coverage(store)[ALICE].complete
     assert coverage(store)[ALICE].stored == BlockSet.between(*still_complete)
     assert gtx.build_features(store=store).snapshot.read()["address"].to_list() == [BOB]
 
@@ -156,13 +156,13 @@ def test_a_history_without_its_oldest_rows_is_not_whole(pages, complete_from, tm
     with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop .* lack earlier nonces"):
         gtx.import_files(tmp_path, addresses=[ALICE, BOB], store=store)
 
-    assert not coverage(store)[ALICE].whole and coverage(store)[BOB].whole
+    assert not coverage(store)[ALICE].complete and coverage(store)[BOB].complete
     assert coverage(store)[ALICE].stored == BlockSet.between(complete_from, HEAD)
 
 
 def test_a_late_start_is_whole_for_the_blocks_that_were_asked_for(tmp_path, store):
     gtx.import_files(save(tmp_path, history(ALICE, 100)[63:]), blocks="60:200", store=store)
-    assert coverage(store)[ALICE].whole == BlockSet.between(60, 199)
+    assert coverage(store)[ALICE].complete == BlockSet.between(60, 199)
 
 
 def test_a_round_length_is_a_page_size_only_where_the_longest_replies_share_it(tmp_path, store):
@@ -184,7 +184,7 @@ def test_real_replies_are_told_apart_by_their_first_nonce(newest_first, shared, 
     with pytest.raises(gtx.GtxError, match="lack earlier nonces"):
         gtx.import_files(tmp_path / "replies.csv", addresses=labels["address"], store=store)
 
-    whole = {address for address, each in coverage(store).items() if each.whole}
+    whole = {address for address, each in coverage(store).items() if each.complete}
     began = set(rows.filter(nonce="0")["from"])
     assert set(labels.filter(label=1)["address"]) <= whole <= began
 
@@ -193,13 +193,13 @@ def test_an_old_page_saved_later_does_not_extend_a_history(tmp_path, store):
     rows = history(ALICE, 7)
     later = [row | {"confirmations": str(2 * HEAD)} for row in rows[:4]]
     gtx.import_files(save(tmp_path, later, rows[4:]), store=store)
-    assert coverage(store)[ALICE].whole == BlockSet.between(0, HEAD)
+    assert coverage(store)[ALICE].complete == BlockSet.between(0, HEAD)
 
 
 def test_a_page_of_a_stored_history_changes_nothing(tmp_path, store):
     gtx.import_files(save(tmp_path, history(ALICE, 7)), store=store)
     assert gtx.import_files(save(tmp_path, history(ALICE, 7)[4:]), store=store).new_transactions == 0
-    assert coverage(store)[ALICE].whole == BlockSet.between(0, HEAD)
+    assert coverage(store)[ALICE].complete == BlockSet.between(0, HEAD)
 
 
 def test_a_cap_is_seen_among_other_histories_in_one_file(tmp_path, store):
@@ -208,7 +208,7 @@ def test_a_cap_is_seen_among_other_histories_in_one_file(tmp_path, store):
     path = write_csv(tmp_path / "all.csv", history(ALICE, 1000) + others)
     with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop at a row cap"):
         gtx.import_files(path, addresses=[ALICE, BOB], store=store)
-    assert coverage(store)[BOB].whole
+    assert coverage(store)[BOB].complete
 
 
 def test_a_counterparty_is_not_taken_for_a_saved_history(tmp_path, store):
@@ -233,7 +233,7 @@ def test_an_unclear_owner_is_asked_for(tmp_path, store):
         gtx.import_files(path, store=store)
 
     gtx.import_files(path.rename(tmp_path / f"{ALICE}.csv"), blocks="0:100", store=store)
-    assert coverage(store)[ALICE].whole == BlockSet.between(0, 99)
+    assert coverage(store)[ALICE].complete == BlockSet.between(0, 99)
 
 
 def test_an_open_endblock_vouches_for_no_future_block(tmp_path, store):

@@ -111,14 +111,14 @@ def test_a_scan_with_a_gap_is_not_whole_until_a_rerun(store, scene):
     with proxy(node.url, alter=alter) as front:
         with pytest.raises(SourceError, match="Block 9"):
             gtx.fetch(addresses=[alice], blocks=":", rpc=front.url, store=store)
-        with store.read() as reading:
-            assert not address_coverage(reading)[alice].whole
+        with store.read() as reader:
+            assert not address_coverage(reader)[alice].complete
         front.alter, front.calls = without_index, []
         fetched = gtx.fetch(addresses=[alice], blocks=":", rpc=front.url, store=store)
     assert front.blocks_asked_for() == {9}
     assert hashes(store) == histories[alice]
-    with store.read() as reading:
-        assert address_coverage(reading)[alice].whole == fetched.blocks
+    with store.read() as reader:
+        assert address_coverage(reader)[alice].complete == fetched.blocks
 
 
 def txlist_rows(recording, address):

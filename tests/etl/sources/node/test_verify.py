@@ -107,8 +107,8 @@ def test_stray_files_are_harmless_and_never_deleted(store, three_parts):
 @pytest.mark.parametrize("table", ["histories", "coverage"])
 def test_damaged_histories_cost_their_coverage(store, chain, table):
     def whole():
-        with store.read() as reading:
-            return {address for address, each in address_coverage(reading).items() if each.whole}
+        with store.read() as reader:
+            return {address for address, each in address_coverage(reader).items() if each.complete}
 
     account = chain.accounts[0]
     gtx.fetch(addresses=[account], blocks="1:21", rpc=chain.url, store=store)
