@@ -53,7 +53,7 @@ class Accounts:
         """How many independent attackers there are."""
         return len(np.unique(self.bots[self.labels]))
 
-    def deal(self, folds: int, seed: int) -> np.ndarray:
+    def assign_folds(self, folds: int, seed: int) -> np.ndarray:
         """Give each account a fold. The folds share out the bots evenly, and the normal accounts too."""
         attacks = np.bincount(self.bots, self.labels) > 0
         shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(np.bincount(self.bots)))

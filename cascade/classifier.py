@@ -50,7 +50,7 @@ class Classifier(msgspec.Struct, frozen=True):
         if self.network is None:
             return self.svm.margins(place(self.scaling.rank(features), self.svm.projection))[:, None]
         margins, seen = self.look(features)
-        return np.column_stack([margins, self.network.opinions(seen).mean(axis=1)])
+        return np.column_stack([margins, self.network.logits(seen).mean(axis=1)])
 
 
 def network_inputs(ranks: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from .stage1.svm import place
 from .stage1.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
 from .stage2.graph import Edges, fit_graph
 from .stage2.network import Neighbourhood, Network
-from .stage2.network_search import Lesson, search_network
+from .stage2.network_search import TrainingGraph, search_network
 
 FOLDS = 4
 # Suspicion starts well below the first stage's threshold, so that neighbours can convict as well as clear.
@@ -61,7 +61,7 @@ def fit_first_stage(accounts: Accounts, seed: int) -> FirstStage:
 
 def _fit_to_sample(accounts: Accounts, sample: Sample, grid: list[SvmSettings], seed: int) -> FirstStage:
     accounts, nodes = accounts[sample.rows], slice(sample.nodes)
-    labels, bots, folds = accounts.labels, accounts.bots, accounts.deal(FOLDS, seed)
+    labels, bots, folds = accounts.labels, accounts.bots, accounts.assign_folds(FOLDS, seed)
     scaling = fit_scaling(accounts.features[nodes], labels[nodes])
     ranks = scaling.rank(accounts.features)
     svm, fold_svms = search_svm(ranks[nodes], labels[nodes], folds[nodes], grid)
@@ -78,8 +78,8 @@ def _fit_to_sample(accounts: Accounts, sample: Sample, grid: list[SvmSettings], 
 def add_second_stage(first: FirstStage) -> Classifier:
     """The cascade, or the first stage alone where validation shows no gain from the network."""
     seen = Neighbourhood(network_inputs(first.ranks, first.probabilities), first.edges)
-    network, opinions = fit_network(first, seen)
-    scores = np.column_stack([first.margins, opinions])
+    network, logits = fit_network(first, seen)
+    scores = np.column_stack([first.margins, logits])
     calibration = first.calibrate(scores)
     gain = first.log_likelihood(calibration.probabilities(scores)) - first.log_likelihood(first.probabilities)
     if gain < _LEAST_GAIN or calibration.slopes[1] <= 0:
@@ -93,6 +93,6 @@ def fit_network(first: FirstStage, seen: Neighbourhood) -> tuple[Network, np.nda
     labels, validates = first.accounts.labels[:nodes], first.folds[:nodes, None] == np.arange(FOLDS)
     of_nodes = Neighbourhood(seen.inputs[:nodes], seen.edges.into_first(nodes))
     sent = np.column_stack([4.0 * labels - 2, np.ones(nodes)])
-    network = search_network(Lesson(of_nodes, sent, labels, ~validates, validates), first.seed)
+    network = search_network(TrainingGraph(of_nodes, sent, labels, ~validates, validates), first.seed)
     with threadpool_limits(1):
-        return network, network.opinions(seen)[np.arange(len(first.folds)), first.folds]
+        return network, network.logits(seen)[np.arange(len(first.folds)), first.folds]

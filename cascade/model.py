@@ -12,16 +12,16 @@ from gtx.etl.errors import InputError, name_some
 
 from .accounts import feature_matrix
 from .classifier import Classifier
-from .origin import Origin
-from .packing import pack, unpack
+from .model_file import read_record, write_record
+from .provenance import Provenance
 
 QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-class Model(msgspec.Struct, frozen=True):
+class Model(msgspec.Struct, frozen=True, rename={"provenance": "origin"}):  # the key in format 1
     classifier: Classifier
     features: list[str]
-    origin: Origin | None  # none for a user's own table of features
+    provenance: Provenance | None  # none for a user's own table of features
     labels_are_derived: bool  # then its figures measure agreement with the sandwich rule
     seed: int
     accounts: pl.DataFrame  # address, known_label, used_in_training: every labelled account
@@ -36,11 +36,11 @@ class Model(msgspec.Struct, frozen=True):
         return score_table(self.classifier, self.features, table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        pack(self, Path(path).expanduser())
+        write_record(self, Path(path).expanduser())
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    return unpack(
+    return read_record(
         Path(path).expanduser(), Model, "Give a file that `gtx cascade train` wrote, or train again."
     )
 

@@ -11,7 +11,7 @@ from .accounts import Accounts
 from .classifier import Classifier
 from .fitting import FirstStage, add_second_stage, fit_first_stage
 from .model import QUANTILES, Model
-from .origin import Origin
+from .provenance import Provenance
 
 TEST_FOLDS = 5
 BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn
@@ -21,13 +21,13 @@ def train_model(
     addresses: pl.Series,
     accounts: Accounts,
     features: list[str],
-    origin: Origin | None = None,
+    provenance: Provenance | None = None,
     seed: int = 0,
     precision: float | None = None,
     folds: np.ndarray | None = None,
 ) -> Model:
     """`folds` replaces the random split into fifths, of which the first is the test set."""
-    folds = accounts.deal(TEST_FOLDS, seed) if folds is None else folds
+    folds = accounts.assign_folds(TEST_FOLDS, seed) if folds is None else folds
     one_split = accounts.count_bots() >= BOTS_FOR_ONE_SPLIT
     used = folds != 0 if one_split else np.ones(len(accounts), bool)
 
@@ -54,7 +54,7 @@ def train_model(
     return Model(
         classifier,
         features,
-        origin,
+        provenance,
         accounts.labels_are_derived,
         seed,
         accounts=known.select("address", known_label="label", used_in_training=used),

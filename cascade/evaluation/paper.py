@@ -19,7 +19,7 @@ from ..accounts import Accounts
 from ..calibration import sigmoid
 from ..stage2.graph import NO_EDGES, fit_graph
 from ..stage2.network import Neighbourhood
-from ..stage2.network_search import Lesson, search_network
+from ..stage2.network_search import TrainingGraph, search_network
 from .metrics import Metrics, measure
 from .protocols import Outcome, timed, try_trees
 from .results import CASCADE, FIRST_STAGE, SECOND_STAGE, TREES, WITHOUT_EDGES
@@ -39,7 +39,7 @@ def paper_sized(accounts: Accounts, seed: int) -> Accounts:
 
 def split_twice(accounts: Accounts, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Whether the first stage trains on an account (70%), and its fifth: 0 tests and 1 validates."""
-    return accounts.deal(10, 2 * seed) >= 3, accounts.deal(5, 2 * seed + 1)
+    return accounts.assign_folds(10, 2 * seed) >= 3, accounts.assign_folds(5, 2 * seed + 1)
 
 
 def follow_paper(accounts: Accounts, seed: int) -> Iterator[Outcome]:
@@ -51,8 +51,8 @@ def follow_paper(accounts: Accounts, seed: int) -> Iterator[Outcome]:
         return measure(accounts.labels[rows], probabilities[rows], probabilities[rows] >= 0.5)
 
     def test_network(seen: Neighbourhood) -> Metrics:
-        lesson = Lesson(seen, seen.inputs, accounts.labels, fifths[:, None] > 1, fifths[:, None] == 1)
-        return test(sigmoid(search_network(lesson, seed).opinions(seen)[:, 0]), fifths == 0)
+        graph = TrainingGraph(seen, seen.inputs, accounts.labels, fifths[:, None] > 1, fifths[:, None] == 1)
+        return test(sigmoid(search_network(graph, seed).logits(seen)[:, 0]), fifths == 0)
 
     started = time.perf_counter()
     probabilities = _first_stage(Accounts(scaled, accounts.labels, accounts.bots), trains_first, seed)
@@ -70,13 +70,15 @@ def follow_paper(accounts: Accounts, seed: int) -> Iterator[Outcome]:
 def _first_stage(accounts: Accounts, trains: np.ndarray, seed: int) -> np.ndarray:
     """Every account's probability, cross-validated for those that the SVM trains on."""
     trained = accounts[trains]
-    folds = trained.deal(5, seed)
+    folds = trained.assign_folds(5, seed)
     precision = make_scorer(precision_score, average="macro", zero_division=0)
     search = GridSearchCV(SVC(), _GRID, scoring=precision, cv=PredefinedSplit(folds), refit=False)
     svm = SVC(**search.fit(trained.features, trained.labels).best_params_)
 
     def predict(known: Accounts, features: np.ndarray) -> np.ndarray:
-        calibrated = CalibratedClassifierCV(svm, cv=PredefinedSplit(known.deal(4, seed)), ensemble=False)
+        calibrated = CalibratedClassifierCV(
+            svm, cv=PredefinedSplit(known.assign_folds(4, seed)), ensemble=False
+        )
         return np.asarray(calibrated.fit(known.features, known.labels).predict_proba(features)[:, 1])
 
     probabilities = predict(trained, accounts.features)

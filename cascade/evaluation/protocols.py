@@ -46,7 +46,7 @@ def tabulate(repeat: Callable[[int], Iterable[Outcome]], repeats: int) -> pl.Dat
 def rotate(accounts: Accounts, repeat: int, seed: int) -> tuple[Accounts, Accounts]:
     """A repeat's training and test accounts. Each run of five repeats tests every bot once."""
     round_of_five, fold = divmod(repeat, TEST_FOLDS)
-    tested = accounts.deal(TEST_FOLDS, seed + round_of_five) == fold
+    tested = accounts.assign_folds(TEST_FOLDS, seed + round_of_five) == fold
     return accounts[~tested], accounts[tested]
 
 
@@ -89,11 +89,11 @@ def _test_network_alone(first: FirstStage, tested: Accounts) -> Metrics:
     def unaided(ranks: np.ndarray) -> Neighbourhood:
         return Neighbourhood(network_inputs(ranks, np.full(len(ranks), 0.5)), NO_EDGES)
 
-    def opinions(rows: slice) -> np.ndarray:
+    def logits(rows: slice) -> np.ndarray:
         ranks = first.classifier.scaling.rank(tested.features[rows])
-        return np.asarray(network.opinions(unaided(ranks)).mean(axis=1, keepdims=True))
+        return np.asarray(network.logits(unaided(ranks)).mean(axis=1, keepdims=True))
 
-    network, validation_opinions = fit_network(first, unaided(first.ranks))
-    calibration = first.calibrate(validation_opinions[:, None])
-    probabilities = calibration.probabilities(in_batches(opinions, len(tested)))
+    network, validation_logits = fit_network(first, unaided(first.ranks))
+    calibration = first.calibrate(validation_logits[:, None])
+    probabilities = calibration.probabilities(in_batches(logits, len(tested)))
     return measure(tested.labels, probabilities, probabilities >= calibration.threshold)

@@ -33,7 +33,7 @@ class Network(msgspec.Struct, frozen=True):
     readout: np.ndarray  # (heads, hidden)
     readout_bias: np.ndarray  # (heads,)
 
-    def opinions(self, seen: Neighbourhood) -> np.ndarray:
+    def logits(self, seen: Neighbourhood) -> np.ndarray:
         """Each head's logit, (accounts, heads)."""
         hidden = (seen.inputs @ self.own_weights + self.own_bias).reshape(-1, *self.readout.shape)
         linked, first_edges = np.unique(seen.edges.targets, return_index=True)

@@ -18,7 +18,7 @@ _PATIENCE = 2  # rounds without a better validation loss
 _FIRST_GUESS = {"hidden": 16, "learning_rate": 0.05, "dropout": 0.2, "weight_decay": 1e-3}
 
 
-class Lesson(NamedTuple):
+class TrainingGraph(NamedTuple):
     seen: Neighbourhood  # of the nodes themselves
     sent: np.ndarray  # (nodes, sent) what a node tells its neighbours
     labels: np.ndarray  # (nodes,)
@@ -32,12 +32,12 @@ class _Layer(GATConv):
 
 
 class Attention(torch.nn.Module):
-    def __init__(self, lesson: Lesson, hidden: int, dropout: float, device: torch.device) -> None:
+    def __init__(self, graph: TrainingGraph, hidden: int, dropout: float, device: torch.device) -> None:
         super().__init__()
-        heads, (sources, targets, gaps) = lesson.trains.shape[1], lesson.seen.edges
+        heads, (sources, targets, gaps) = graph.trains.shape[1], graph.seen.edges
         self.sent, self.inputs, self.gaps = (
             torch.tensor(array, dtype=torch.float32, device=device)
-            for array in (lesson.sent, lesson.seen.inputs, gaps)
+            for array in (graph.sent, graph.seen.inputs, gaps)
         )
         self.edges = torch.tensor(np.stack([sources, targets]), device=device)
         self.layer = _Layer(
@@ -82,7 +82,7 @@ class Attention(torch.nn.Module):
         return Network(**{name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()})
 
 
-def search_network(lesson: Lesson, seed: int) -> Network:
+def search_network(graph: TrainingGraph, seed: int) -> Network:
     """The network with the lowest validation loss in any round of any trial."""
     outcomes: list[tuple[float, Network]] = []
     with _repeatable(seed) as device:
@@ -90,14 +90,14 @@ def search_network(lesson: Lesson, seed: int) -> Network:
         study.enqueue_trial(_FIRST_GUESS)
         for _ in range(_TRIALS):
             trial = study.ask()
-            outcomes.append(_train(lesson, trial, device))
+            outcomes.append(_train(graph, trial, device))
             study.tell(trial, outcomes[-1][0])
     return min(outcomes, key=lambda outcome: outcome[0])[1]
 
 
-def _train(lesson: Lesson, trial: optuna.Trial, device: torch.device) -> tuple[float, Network]:
+def _train(graph: TrainingGraph, trial: optuna.Trial, device: torch.device) -> tuple[float, Network]:
     hidden, dropout = trial.suggest_int("hidden", 8, 24, step=4), trial.suggest_float("dropout", 0, 0.5)
-    model = Attention(lesson, hidden, dropout, device)
+    model = Attention(graph, hidden, dropout, device)
     optimiser = torch.optim.Adam(
         model.parameters(),
         lr=trial.suggest_float("learning_rate", 0.02, 0.1, log=True),
@@ -106,7 +106,7 @@ def _train(lesson: Lesson, trial: optuna.Trial, device: torch.device) -> tuple[f
     )
     labels, trains, validates = (
         torch.tensor(array, dtype=torch.float32, device=device)
-        for array in (lesson.labels[:, None], lesson.trains, lesson.validates)
+        for array in (graph.labels[:, None], graph.trains, graph.validates)
     )
 
     def loss(counted: torch.Tensor) -> torch.Tensor:

@@ -10,7 +10,7 @@ from gtx.api.labelled import Labelled, TableLike, check_seed, describe_snapshot,
 from gtx.api.saving import unless_read_only
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.results import Evaluation
-from gtx.cascade.shelf import save_evaluation
+from gtx.cascade.registry import save_evaluation
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
@@ -49,7 +49,7 @@ def evaluate(
         rows, notes = _over_time(store, labels, first, later, labelled, repeats, seed)
     else:
         rows, notes = (_as_in_paper if protocol == "paper" else _grouped)(labelled.accounts(), repeats, seed)
-    source = f"the snapshot {labelled.origin.snapshot}" if labelled.origin else "your table"
+    source = f"the snapshot {labelled.provenance.snapshot}" if labelled.provenance else "your table"
     notes.insert(0, f"On the {count(len(labelled.features), 'feature')} of {source}.")
     evaluation = Evaluation(protocol, labelled.are_derived, labelled.simulated, notes, rows)
     with unless_read_only(store, "this evaluation for the report"):

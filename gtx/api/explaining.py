@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gtx.api.recent import Source, recent_features
-from gtx.api.scoring import ModelLike, open_model, origin_of, score_through
+from gtx.api.online_features import Source, online_features
+from gtx.api.scoring import ModelLike, open_model, provenance_of, score_through
 from gtx.cascade.explanation import attended_neighbours, feature_effects
 from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike
@@ -46,9 +46,9 @@ def explain(
     """Why an account scores as it does. Its history is fetched if the store lacks it and a source is set."""
     store, listed = Store(store), [read_address(address)]
     model = open_model(store, model)
-    recent = recent_features(store, origin_of(model), listed, Source(rpc, etherscan_url, rate))
-    row = score_through(store, model, listed, recent).row(0, named=True)
-    account = recent.features.filter(address=row["via"] or row["address"])
+    online = online_features(store, provenance_of(model), listed, Source(rpc, etherscan_url, rate))
+    row = score_through(store, model, listed, online).row(0, named=True)
+    account = online.features.filter(address=row["via"] or row["address"])
     return Explanation(
         **row,
         threshold=model.classifier.threshold,

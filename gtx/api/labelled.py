@@ -9,7 +9,7 @@ import polars as pl
 
 from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
 from gtx.cascade.model import has_history
-from gtx.cascade.origin import Origin
+from gtx.cascade.provenance import Provenance
 from gtx.etl.errors import InputError, name_some
 from gtx.etl.sources.files.tables.labels import read_labels
 from gtx.etl.sources.files.tables.table import FileLike
@@ -29,7 +29,7 @@ _LARGEST_SEED = 2**30
 class Labelled:
     table: pl.DataFrame  # address, label, bot_id and the features, sorted by address
     features: list[str]
-    origin: Origin | None
+    provenance: Provenance | None
     are_derived: bool
     simulated: bool
     without_history: pl.DataFrame  # address, label: labelled by the user, and left out
@@ -44,16 +44,16 @@ class Labelled:
         try:
             accounts.require_trainable()
         except TooFewBotsError as error:
-            if not (self.are_derived and self.origin):
+            if not (self.are_derived and self.provenance):
                 raise
             # New bots turn up ever more slowly: their number grows about as the root of the blocks.
             growth = (FEWEST_BOTS / error.bots) ** 2 if error.bots else 10
-            blocks = max(_BLOCKS_IN_A_DAY, round(int(self.origin.span * growth), -2))
+            blocks = max(_BLOCKS_IN_A_DAY, round(int(self.provenance.span * growth), -2))
             raise TooFewBotsError(
                 error.bots,
                 error.attackers,
-                f"These labels come from {count(self.origin.span, 'block')}; about {blocks:,} should do. Run "
-                f"`gtx fetch --blocks -{blocks}:`, then `gtx label` and `gtx features build`.",
+                f"These labels come from {count(self.provenance.span, 'block')}; about {blocks:,} should do. "
+                f"Run `gtx fetch --blocks -{blocks}:`, then `gtx label` and `gtx features build`.",
             ) from None
         return accounts
 
@@ -68,10 +68,10 @@ def load_labelled(
             log.warning(
                 f"The store has changed since {found.name} was built. `gtx features build` catches up."
             )
-        rows, blocks, origin = found.read(), found.blocks, describe_snapshot(store, found)
+        rows, blocks, provenance = found.read(), found.blocks, describe_snapshot(store, found)
     else:
         rows, labels_in_table = read_own_features(features, snapshot)
-        given, blocks, origin = labels_in_table if given is None else given, None, None
+        given, blocks, provenance = labels_in_table if given is None else given, None, None
     if given is None:
         from gtx.featurestore.labels.accounts import labels_as_of
 
@@ -95,16 +95,16 @@ def load_labelled(
     if left_out.height:
         those = count(len(left_out), "labelled account has", "labelled accounts have")
         named = name_some(left_out["address"].to_list())
-        which = f" of {origin.snapshot}" if origin else ""
+        which = f" of {provenance.snapshot}" if provenance else ""
         log.warning(f"Left out{which}: {those} no history in these features: {named}.")
     are_derived = bool((table["source"] != "user").any())
-    simulated = origin.simulated if origin else given is None and store.manifest().simulated
-    return Labelled(table, rows.drop("address").columns, origin, are_derived, simulated, left_out)
+    simulated = provenance.simulated if provenance else given is None and store.manifest().simulated
+    return Labelled(table, rows.drop("address").columns, provenance, are_derived, simulated, left_out)
 
 
-def describe_snapshot(store: Store, snapshot: Snapshot) -> Origin:
+def describe_snapshot(store: Store, snapshot: Snapshot) -> Provenance:
     manifest = store.manifest()
-    return Origin(
+    return Provenance(
         snapshot.name,
         snapshot.definition,
         snapshot.span,

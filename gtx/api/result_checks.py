@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gtx.api.watch_log import WATCH_FILE, WatchLog
-from gtx.cascade.shelf import evaluation_path, load_evaluation, model_path
+from gtx.cascade.registry import evaluation_path, load_evaluation, model_path
 from gtx.etl.disk import checksum_of
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store

@@ -11,13 +11,13 @@ import msgspec
 import polars as pl
 
 from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
-from gtx.api.recent import Recent, Source, recent_features
+from gtx.api.online_features import OnlineFeatures, Source, online_features
 from gtx.api.saving import unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.classifier import Classifier
 from gtx.cascade.model import Model, load_model, score_table
-from gtx.cascade.origin import Origin
-from gtx.cascade.shelf import newest_model
+from gtx.cascade.provenance import Provenance
+from gtx.cascade.registry import model_in_use
 from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import progress
@@ -63,15 +63,17 @@ def score(
     if addresses is not None:
         source = Source(rpc, etherscan_url, rate)
         listed = read_addresses(addresses)
-        return score_through(store, model, listed, recent_features(store, origin_of(model), listed, source))
+        return score_through(
+            store, model, listed, online_features(store, provenance_of(model), listed, source)
+        )
     if features is None:
         scores = _score_snapshot(store, model, find_snapshot(store, snapshot), scheduler)
     else:
         scores = model.score(read_own_features(features, snapshot)[0])
-        if origin := model.origin:
+        if provenance := model.provenance:
             log.warning(
                 "A table does not say how it was built. These scores hold only for features built with "
-                f"`{origin.definition.as_options()}` over about {count(origin.span, 'block')}."
+                f"`{provenance.definition.as_options()}` over about {count(provenance.span, 'block')}."
             )
     scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
@@ -80,11 +82,11 @@ def score(
     return scores
 
 
-def score_through(store: Store, model: Model, addresses: list[str], recent: Recent) -> pl.DataFrame:
+def score_through(store: Store, model: Model, addresses: list[str], online: OnlineFeatures) -> pl.DataFrame:
     """Each address gets the mean over its senders, weighted by their calls. So one bot taints no router."""
-    labels = known_labels(store, list({*addresses, *recent.senders["sender"]}))
-    scores = model.score(recent.features).hstack(recent.features.select("first_block", "last_block"))
-    by_sender = recent.senders.join(
+    labels = known_labels(store, list({*addresses, *online.senders["sender"]}))
+    scores = model.score(online.features).hstack(online.features.select("first_block", "last_block"))
+    by_sender = online.senders.join(
         _with_labels(scores, model, labels), left_on="sender", right_on="address", maintain_order="left"
     )
 
@@ -111,17 +113,17 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
     """The given model or the store's, with its threshold moved if a precision is asked for."""
     check_precision(precision)
     if not isinstance(model, Model):
-        if not (path := model or newest_model(store.root)):
+        if not (path := model or model_in_use(store.root)):
             raise StoreError(f"{store.root} has no model. Run `gtx cascade train`, or give --model FILE.")
         model = load_model(path)
-    if origin := model.origin:
-        if origin.simulated:
+    if provenance := model.provenance:
+        if provenance.simulated:
             log.warning(
                 "This model was trained on a simulated chain. Its scores say nothing of real accounts."
             )
-        elif origin.chain_id and store.manifest().chain_id not in (None, origin.chain_id):
+        elif provenance.chain_id and store.manifest().chain_id not in (None, provenance.chain_id):
             log.warning(
-                f"This model was trained on {chain_name(origin.chain_id)}, and is untested on this chain."
+                f"This model was trained on {chain_name(provenance.chain_id)}, and is untested on this chain."
             )
     if precision is None:
         return model
@@ -129,19 +131,19 @@ def open_model(store: Store, model: ModelLike = None, precision: float | None = 
     return msgspec.structs.replace(model, classifier=model.classifier.aiming_at(precision))
 
 
-def origin_of(model: Model) -> Origin:
-    if model.origin is None:
+def provenance_of(model: Model) -> Provenance:
+    if model.provenance is None:
         raise InputError(
             "The model was trained on a table, which does not say how its features are defined or over how "
             "many blocks, so gtx cannot build them. Score a table with the same columns by `gtx cascade "
             "score --features FILE`. For a model that scores addresses and snapshots, run `gtx features "
             "build` and `gtx cascade train --labels FILE`, without --features."
         )
-    return model.origin
+    return model.provenance
 
 
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
-    origin_of(model).require_fit(describe_snapshot(store, snapshot))
+    provenance_of(model).require_fit(describe_snapshot(store, snapshot))
     log.info(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from gtx.cascade.shelf import newest_model
+from gtx.cascade.registry import model_in_use
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
 from gtx.etl.disk import bytes_under
@@ -56,7 +56,7 @@ def status(*, store: StoreLike = None) -> Status:
         manifest, missing = reader.manifest, reader.missing_files(reader.manifest.parts)
         has_lost_coverage = any(path.startswith("data/coverage/") for path in missing)
         histories = Histories() if has_lost_coverage else _histories(reader)
-    snapshots, model = list_snapshots(store), newest_model(store.root)
+    snapshots, model = list_snapshots(store), model_in_use(store.root)
     missing += [str(each.path.relative_to(store.root)) for each in snapshots if not each.path.exists()]
     scores = path if (path := scores_path(store)).exists() else None
     blocks, with_logs, to_label = manifest.covered(), len(labellable(manifest)), len(unlabelled(manifest))
@@ -140,8 +140,8 @@ def _can_score(store: Store, model: Path, snapshot: Snapshot) -> bool:
     from gtx.cascade.model import load_model
 
     try:
-        if origin := load_model(model).origin:
-            origin.require_fit(describe_snapshot(store, snapshot))
+        if provenance := load_model(model).provenance:
+            provenance.require_fit(describe_snapshot(store, snapshot))
     except GtxError:
         return False
-    return origin is not None
+    return provenance is not None

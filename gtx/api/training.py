@@ -13,7 +13,7 @@ from gtx.api.labelled import TableLike, check_seed, load_labelled
 from gtx.api.saving import output_file, unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, StageResult, stage_result
-from gtx.cascade.shelf import model_path
+from gtx.cascade.registry import model_path
 from gtx.etl.store import Store, StoreLike
 
 
@@ -54,11 +54,11 @@ def train(
     store = Store(store)
     path = model_path(store.root) if output is None else output_file(output, "model.safetensors")
     labelled = load_labelled(store, labels, snapshot, features)
-    accounts, origin = labelled.accounts(), labelled.origin
+    accounts, provenance = labelled.accounts(), labelled.provenance
 
     from gtx.cascade.training import train_model  # after the checks, since torch takes seconds to import
 
-    model = train_model(labelled.table["address"], accounts, labelled.features, origin, seed, precision)
+    model = train_model(labelled.table["address"], accounts, labelled.features, provenance, seed, precision)
     model = msgspec.structs.replace(
         model, accounts=pl.concat([model.accounts, labelled.unseen()], how="vertical_relaxed")
     )
@@ -68,7 +68,7 @@ def train(
             model.save(model_path(store.root))
     return Trained(
         model=path,
-        snapshot=origin.snapshot if origin else None,
+        snapshot=provenance.snapshot if provenance else None,
         features=len(model.features),
         accounts=len(accounts),
         attackers=int(accounts.labels.sum()),

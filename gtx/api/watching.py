@@ -10,7 +10,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from gtx.api.fetching import follow
-from gtx.api.scoring import ModelLike, open_model, origin_of
+from gtx.api.scoring import ModelLike, open_model, provenance_of
 from gtx.api.watch_log import Event, Sandwich, Suspect, WatchLog
 from gtx.cascade.model import Model
 from gtx.etl.blockset import BlockSet
@@ -56,7 +56,7 @@ class Watcher:
     """Compares the store with what has been reported, whoever fetched the blocks and whenever."""
 
     def __init__(self, store: Store, model: Model) -> None:
-        self.store, self.model, self.origin = store, model, origin_of(model)
+        self.store, self.model, self.provenance = store, model, provenance_of(model)
         self.log = WatchLog.load(store) or self._first_log()
         self._has_warned = False
 
@@ -100,10 +100,12 @@ class Watcher:
 
     def _suspects(self, reader: StoreReader, blocks: BlockSet) -> list[Suspect]:
         """Each sender is scored as of each block that it sent in, however far behind the watch is."""
-        covered, span = reader.manifest.covered(), self.origin.span
+        covered, span = reader.manifest.covered(), self.provenance.span
         seen_from = {block: covered & BlockSet.between(block - span + 1, block) for block in blocks}
-        scorable = BlockSet.of(block for block in blocks if self.origin.accepts_span(len(seen_from[block])))
-        if not self._has_warned and not self.origin.accepts_span(len(covered)):
+        scorable = BlockSet.of(
+            block for block in blocks if self.provenance.accepts_span(len(seen_from[block]))
+        )
+        if not self._has_warned and not self.provenance.accepts_span(len(covered)):
             self._has_warned = True
             log.warning(
                 f"The model looks back {count(span, 'block')}. Until half of those are stored, only "
@@ -116,7 +118,7 @@ class Watcher:
         if not sent:
             return []
         stretches = [Stretch(address, seen_from[block]) for block, address in sent]
-        scores = self.model.score(compute_stretches(self.store, self.origin.definition, stretches))
+        scores = self.model.score(compute_stretches(self.store, self.provenance.definition, stretches))
         return [
             Suspect(block, address, probability)
             for (block, address), probability, is_attacker in zip(

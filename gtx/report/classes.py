@@ -20,7 +20,7 @@ class Spread(NamedTuple):
 
 def describe_classes(model: Model) -> list[Spread]:
     """Those features first that tell the classes apart best."""
-    columns = model.origin.definition.columns if model.origin else ()
+    columns = model.provenance.definition.columns if model.provenance else ()
     meanings = {column.name: (column.unit, column.description) for column in columns}
     spreads = []
     for (name,), rows in model.typical.sort("label").partition_by("feature", as_dict=True).items():

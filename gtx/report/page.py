@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gtx.cascade.model import load_model
-from gtx.cascade.shelf import load_evaluation, newest_model
+from gtx.cascade.registry import load_evaluation, model_in_use
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
@@ -25,7 +25,7 @@ from gtx.report.suspects import MOST_PER_VERDICT, describe_suspects
 
 def render_page(store: Store) -> tuple[str, list[str]]:
     """The HTML, and the names of the parts that it has."""
-    model = load_model(path) if (path := newest_model(store.root)) else None
+    model = load_model(path) if (path := model_in_use(store.root)) else None
     evaluation = load_evaluation(store.root)
     with store.read() as reader:
         manifest = reader.manifest

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gtx
-from gtx.cascade import packing
+from gtx.cascade import model_file
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_table, toy_accounts
 
@@ -51,7 +51,7 @@ def test_foreign_files_are_refused(tmp_path):
 
 def test_a_later_format_is_named(toy_model, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(packing, "FORMAT", 99)
+        later.setattr(model_file, "FORMAT", 99)
         toy_model.save(tmp_path / "later")
     with pytest.raises(InputError, match="its format is 99"):
         gtx.load_model(tmp_path / "later")

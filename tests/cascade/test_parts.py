@@ -16,7 +16,7 @@ from gtx.cascade.stage1.svm import MEAN_SQUARED_DISTANCE, place
 from gtx.cascade.stage1.svm_search import SvmSettings, fit_svms
 from gtx.cascade.stage2.graph import MOST_EDGES, NO_EDGES, Edges, Graph
 from gtx.cascade.stage2.network import Neighbourhood
-from gtx.cascade.stage2.network_search import Attention, Lesson
+from gtx.cascade.stage2.network_search import Attention, TrainingGraph
 from gtx.etl.errors import InputError
 from tests.cascade.toy import toy_accounts
 
@@ -50,7 +50,7 @@ def test_intervals_agree_with_scipy():
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(0, 99))
 def test_folds_keep_bots_whole_and_share_them_evenly(senders, seed):
     bots = np.concatenate([np.repeat(np.arange(len(senders)), senders), 100 + np.arange(23)])
-    folds = Accounts(np.empty((len(bots), 0)), bots < 100, bots).deal(5, seed)
+    folds = Accounts(np.empty((len(bots), 0)), bots < 100, bots).assign_folds(5, seed)
     assert all(len(set(folds[bots == bot])) == 1 for bot in bots)
     for of_class in (bots < 100, bots >= 100):
         assert np.ptp([len(set(bots[of_class & (folds == fold)])) for fold in range(5)]) <= 1
@@ -97,13 +97,13 @@ def test_numpy_repeats_the_forward_pass_of_torch_geometric(linked):
     edges = Edges(np.array([1, 2, 3, 0]), np.array([0, 0, 0, 2]), random.normal(size=(4, 2)))
     seen = Neighbourhood(random.normal(size=(4, 5)), edges if linked else NO_EDGES)
     heads = np.ones((4, 3), bool)
-    lesson = Lesson(seen, random.normal(size=(4, 2)), np.ones(4, bool), heads, heads)
-    model = Attention(lesson, hidden=6, dropout=0.5, device=torch.device("cpu")).eval()
+    graph = TrainingGraph(seen, random.normal(size=(4, 2)), np.ones(4, bool), heads, heads)
+    model = Attention(graph, hidden=6, dropout=0.5, device=torch.device("cpu")).eval()
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.copy_(torch.tensor(random.normal(size=parameter.shape)))
         _, (_, attention) = model.layer((model.sent, model.inputs), model.edges, model.gaps, None, True)
-        assert model.export().opinions(seen) == pytest.approx(model().numpy(), abs=1e-4)
+        assert model.export().logits(seen) == pytest.approx(model().numpy(), abs=1e-4)
     assert model.export().attention(seen) == pytest.approx(attention.numpy(), abs=1e-5)
 
 

@@ -90,7 +90,7 @@ def test_a_short_span_fetches_back_only_to_the_last_activity(
     real_store, real_model, etherscan_url, store, monkeypatch
 ):
     monkeypatch.setenv("ETHERSCAN_API_KEY", "any")
-    origin = msgspec.structs.replace(real_model.origin, span=10_000)
+    provenance = msgspec.structs.replace(real_model.provenance, span=10_000)
     sent = "transactions JOIN features ON from_address = address"
     latest = f"SELECT address FROM {sent} ORDER BY block_number DESC, address LIMIT 1"
     address = gtx.query(latest, store=real_store).item()
@@ -98,7 +98,7 @@ def test_a_short_span_fetches_back_only_to_the_last_activity(
         f"SELECT max(block_number) FROM transactions WHERE '{address}' IN (from_address, to_address)",
         store=real_store,
     ).item()
-    model = msgspec.structs.replace(real_model, origin=origin)
+    model = msgspec.structs.replace(real_model, provenance=provenance)
     found = gtx.score(addresses=[address], model=model, etherscan_url=etherscan_url, rate=1000, store=store)
     assert found.select("first_block", "last_block").row(0) == (last - 9_999, last)
     with pytest.raises(gtx.GtxError, match="covers none"):
@@ -114,7 +114,7 @@ def test_a_history_fetched_for_a_score_joins_no_snapshot_until_it_is_asked_for(
     gtx.fetch(addresses=own, **source)
     before = gtx.build_features(store=store).snapshot
     model = msgspec.structs.replace(
-        real_model, origin=msgspec.structs.replace(real_model.origin, span=10_000)
+        real_model, provenance=msgspec.structs.replace(real_model.provenance, span=10_000)
     )
     assert gtx.score(addresses=[looked_up], model=model, **source)["probability"].item() is not None
 

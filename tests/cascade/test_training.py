@@ -33,7 +33,7 @@ def test_shuffled_labels_score_at_chance():
 
 def test_the_test_accounts_leave_no_trace_in_the_model(toy_model):
     accounts = toy_accounts(200, 400)
-    folds = accounts.deal(5, seed=0)
+    folds = accounts.assign_folds(5, seed=0)
     assert (toy_model.accounts["used_in_training"].to_numpy() == (folds != 0)).all()
     accounts.labels[folds == 0] ^= True
     accounts.features[folds == 0] *= 1000

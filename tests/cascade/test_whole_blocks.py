@@ -9,7 +9,7 @@ import pytest
 import gtx
 from gtx.api import scoring
 from gtx.api.labelled import load_labelled
-from gtx.cascade.shelf import load_evaluation
+from gtx.cascade.registry import load_evaluation
 from gtx.cli.cascade_text import describe_evaluation
 from gtx.etl.errors import InputError
 from gtx.simulation import simulate

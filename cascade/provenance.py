@@ -9,7 +9,7 @@ from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import FeatureDefinition
 
 
-class Origin(msgspec.Struct, frozen=True):
+class Provenance(msgspec.Struct, frozen=True):
     """The snapshot that a model was trained on."""
 
     snapshot: str
@@ -23,7 +23,7 @@ class Origin(msgspec.Struct, frozen=True):
         """Counts and maxima grow with the span, so it may be at most twice as long or as short."""
         return self.span / 2 <= span <= self.span * 2
 
-    def require_fit(self, other: Origin) -> None:
+    def require_fit(self, other: Provenance) -> None:
         """Refuse to score a snapshot whose features mean something else."""
         options = self.definition.as_options()
         build = f"gtx features build {options}"

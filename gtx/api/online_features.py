@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from gtx.cascade.origin import Origin
+from gtx.cascade.provenance import Provenance
 from gtx.etl.errors import name_some
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import LOOKED_UP
@@ -36,39 +36,43 @@ class Source:
         return is_given or any(map(os.environ.get, variables))
 
 
-class Recent(NamedTuple):
+class OnlineFeatures(NamedTuple):
     # address, sender, calls. An account answers for itself; for a contract, its callers, busiest first.
     senders: pl.DataFrame
     features: pl.DataFrame  # address, the features, first_block, last_block: the senders that have a history
 
 
-def recent_features(store: Store, origin: Origin, addresses: list[str], source: Source) -> Recent:
-    stretches = _find_stretches(store, origin, addresses, source)
+def online_features(
+    store: Store, provenance: Provenance, addresses: list[str], source: Source
+) -> OnlineFeatures:
+    stretches = _find_stretches(store, provenance, addresses, source)
     senders = pl.DataFrame({"address": addresses, "sender": addresses, "calls": 1}).cast({"calls": pl.Int64})
     # A model of senders has never seen a contract's history, in which every transaction is received.
-    if origin.population == "senders" and stretches:
+    if provenance.population == "senders" and stretches:
         callers = latest_callers(store, list(stretches.values())).rename({"caller": "sender"})
         senders = pl.concat([senders.join(callers, on="address", how="anti"), callers])
         if further := sorted(set(callers["sender"]) - set(addresses)):
-            stretches |= _find_stretches(store, origin, further, source)
+            stretches |= _find_stretches(store, provenance, further, source)
     chosen = [stretches[sender] for sender in senders["sender"].unique().sort() if sender in stretches]
-    features = compute_stretches(store, origin.definition, chosen).with_columns(
+    features = compute_stretches(store, provenance.definition, chosen).with_columns(
         first_block=pl.Series([stretch.blocks.first for stretch in chosen], dtype=pl.Int64),
         last_block=pl.Series([stretch.blocks.last for stretch in chosen], dtype=pl.Int64),
     )
-    return Recent(senders, features)
+    return OnlineFeatures(senders, features)
 
 
-def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: Source) -> dict[str, Stretch]:
+def _find_stretches(
+    store: Store, provenance: Provenance, addresses: list[str], source: Source
+) -> dict[str, Stretch]:
     def stored(wanted: list[str]) -> dict[str, Stretch]:
-        found = recent_stretches(store, wanted, origin.span)
-        return {each.address: each for each in found if origin.accepts_span(len(each.blocks))}
+        found = recent_stretches(store, wanted, provenance.span)
+        return {each.address: each for each in found if provenance.accepts_span(len(each.blocks))}
 
     stretches = stored(addresses)
     lacking = [address for address in addresses if address not in stretches]
     can_fetch = source.is_configured and not store.manifest().simulated
     if lacking and can_fetch:
-        _fetch_recent(store, lacking, origin, source)
+        _fetch_recent(store, lacking, provenance, source)
         stretches |= stored(lacking)
     if unknown := [address for address in lacking if address not in stretches]:
         remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
@@ -78,18 +82,18 @@ def _find_stretches(store: Store, origin: Origin, addresses: list[str], source: 
             log.warning(f"Not scored: {those} no history in the store: {name_some(absent, 3)}.{remedy}")
         if active:
             log.warning(
-                f"Not scored: the model looks at {count(origin.span, 'block')}, and the store covers under "
-                f"half as many for {name_some(sorted(active), 3)}. Fetch more blocks.{remedy}"
+                f"Not scored: the model looks at {count(provenance.span, 'block')}, and the store covers "
+                f"under half as many for {name_some(sorted(active), 3)}. Fetch more blocks.{remedy}"
             )
     return stretches
 
 
-def _fetch_recent(store: Store, addresses: list[str], origin: Origin, source: Source) -> None:
+def _fetch_recent(store: Store, addresses: list[str], provenance: Provenance, source: Source) -> None:
     """Look back ever further, since a busy bot's whole history would eat a day's quota."""
     from gtx.api.fetching import FetchPlan, Request
     from gtx.etl.sources.history_fetch import FetchedHistories
 
-    chain, span = store.manifest().chain_id or origin.chain_id, origin.span
+    chain, span = store.manifest().chain_id or provenance.chain_id, provenance.span
 
     def ask(*, dry_run: bool = False) -> FetchedHistories | FetchPlan:
         request = Request(store, f"-{lookback}:", source.rpc, chain, source.rate, dry_run, LOOKED_UP)

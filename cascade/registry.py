@@ -18,7 +18,7 @@ def model_path(store_dir: Path) -> Path:
     return store_dir / "models" / "cascade.safetensors"
 
 
-def newest_model(store_dir: Path) -> Path | None:
+def model_in_use(store_dir: Path) -> Path | None:
     return path if (path := model_path(store_dir)).exists() else None
 
 

@@ -26,7 +26,7 @@ class _Header(msgspec.Struct):
     record: msgspec.Raw  # JSON, with the name of a tensor in place of each array and frame
 
 
-def pack(record: msgspec.Struct, path: Path) -> None:
+def write_record(record: msgspec.Struct, path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
 
     def set_aside(value: np.ndarray | pl.DataFrame) -> str:
@@ -41,7 +41,7 @@ def pack(record: msgspec.Struct, path: Path) -> None:
     write_atomically(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
 
-def unpack(path: Path, kind: type[Record], remedy: str) -> Record:
+def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
     noun = kind.__name__.lower()
     if not path.is_file():
         raise InputError(f"There is no {noun} file at {path}. {remedy}")
