@@ -1,6 +1,4 @@
-"""Write a simulated chain into a store, a stretch of blocks at a time."""
-
-from pathlib import Path
+"""Write a simulated chain into a store, a batch of blocks at a time."""
 
 import msgspec
 import numpy as np
@@ -14,26 +12,26 @@ from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import progress
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.manifest import BLOCKS
+from gtx.simulation import kinds, roles
 from gtx.simulation.market import Market, Reserves, opening_reserves
 from gtx.simulation.population import Array, Population
-from gtx.simulation.scenario import BACK, FRONT, HIDDEN_EXCHANGE, KINDS, ROLES, Scenario
-from gtx.simulation.schedule import draw_schedule
+from gtx.simulation.scenario import Scenario
+from gtx.simulation.schedule import count_within_runs, draw_schedule
 from gtx.simulation.tables import base_fees_wei, blocks_table, transactions_table
 from gtx.simulation.transactions import draw_details
 
 DEMO_BLOCKS = 1000
 _TRANSACTIONS_PER_PART = 250_000
-_FEWEST_ACCOUNTS = 4
 
 
 class _State(msgspec.Struct):
-    """What the next block needs from those before it. It is kept beside the manifest."""
+    """What a later call needs to continue the chain. It is saved in the store as simulation.json."""
 
     scenario: Scenario
     last_block: int
     reserves: Reserves
-    sent: list[int]  # by each account
-    legs: list[int]
+    sent: list[int]  # how many transactions each account has sent
+    legs: list[int]  # and how many of those were fronts or backs
 
 
 def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | None = None) -> pl.DataFrame:
@@ -49,12 +47,12 @@ def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | N
     simulation = _Simulation(store, scenario)
     first, size = simulation.last_block + 1, simulation.scenario.transactions_per_block
     with progress("Simulating", blocks, "blocks") as advance:
-        for stretch in BlockSet.between(first, first + blocks - 1).chunks(_TRANSACTIONS_PER_PART // size + 1):
-            part = store.stage(BLOCKS, "simulation", stretch, simulation.run(len(stretch)))
+        for batch in BlockSet.between(first, first + blocks - 1).chunks(_TRANSACTIONS_PER_PART // size + 1):
+            part = store.stage(BLOCKS, "simulation", batch, simulation.run(len(batch)))
             with store.edit() as edit:
                 edit.add_blocks(part)
-                edit.finalize(stretch.last)
-            advance(len(stretch))
+                edit.finalize(batch.last)
+            advance(len(batch))
     simulation.save()
     return simulation.truth()
 
@@ -62,9 +60,12 @@ def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | N
 class _Simulation:
     def __init__(self, store: Store, scenario: Scenario | None) -> None:
         self.path = store.root / "simulation.json"
-        state = _load(self.path, scenario)
+        state = msgspec.json.decode(self.path.read_bytes(), type=_State) if self.path.exists() else None
         self.scenario = state.scenario if state else scenario or Scenario()
-        _check(self.scenario)
+        if scenario not in (None, self.scenario):
+            raise StoreError(f"{store.root} was simulated with {self.scenario}. Use that, or a new folder.")
+        if self.scenario.accounts < 4 or min(self.scenario.bots, self.scenario.transactions_per_block) < 1:
+            raise InputError("A scenario needs at least 4 accounts, one bot and one transaction a block.")
         self.population = Population(self.scenario)
         self.last_block = state.last_block if state else 0
         self.reserves = state.reserves if state else opening_reserves(self.population)
@@ -82,49 +83,41 @@ class _Simulation:
         rng = np.random.default_rng([scenario.seed, blocks.start])
         schedule = draw_schedule(scenario, population, rng, blocks)
         details = draw_details(population, schedule, rng)
-        position, base_fee = _count_within_runs(schedule.block), base_fees_wei(blocks, rng)
+        base_fee = base_fees_wei(blocks, rng)
         builders = population.addresses[population.builders.draw(rng, count)]
+        nonces, fees = self._take_nonces(schedule.sender), base_fee[schedule.block - blocks.start]
         tables = {
             "blocks": blocks_table(scenario.seed, blocks, base_fee, builders, schedule, details),
-            "transactions": transactions_table(
-                population,
-                schedule,
-                details,
-                rng,
-                position=position,
-                nonce=self._take_nonces(schedule.sender),
-                base_fee=base_fee[schedule.block - blocks.start],
-                calldata=scenario.logs,
-            ),
+            "transactions": transactions_table(population, schedule, details, rng, nonces, fees),
         }
         if scenario.logs:
-            tables["logs"] = Market(population, self.reserves).logs(schedule, details, position)
-        np.add.at(self.legs, schedule.sender[np.isin(schedule.kind, [*map(KINDS.index, (FRONT, BACK))])], 1)
+            tables["logs"] = Market(population, self.reserves).logs(schedule, details)
+        np.add.at(self.legs, schedule.sender[schedule.is_a(kinds.FRONT, kinds.BACK)], 1)
         self.last_block += count
         return tables
 
     def _take_nonces(self, sender: Array) -> Array:
-        by_sender = np.argsort(sender * len(sender) + np.arange(len(sender)))
+        by_sender = np.argsort(sender * len(sender) + np.arange(len(sender)))  # a quicker stable sort
         nonces: Array = self.sent[sender]
-        nonces[by_sender] += _count_within_runs(sender[by_sender])
+        nonces[by_sender] += count_within_runs(sender[by_sender])
         np.add.at(self.sent, sender, 1)
         return nonces
 
     def truth(self) -> pl.DataFrame:
         population = self.population
-        role_of = np.repeat(np.arange(len(ROLES)), [len(population.members[role]) for role in ROLES])
+        role_of = np.repeat(np.arange(len(roles.ALL)), [len(population.members[role]) for role in roles.ALL])
         bots = pl.DataFrame(
             {
                 "bot": np.arange(len(population.styles)),
                 "bot_id": _as_text(population.addresses[population.bot_contracts]),
                 "style": [style.name for style in population.styles],
-                "exchange": np.where(population.bot_is_hidden, HIDDEN_EXCHANGE, "known"),
+                "exchange": np.where(population.bot_is_hidden, "hidden", "known"),
             }
         )
         accounts = pl.DataFrame(
             {
                 "address": _as_text(population.addresses[: population.accounts]),
-                "role": pl.Series([role.name for role in ROLES]).gather(role_of),
+                "role": pl.Series([role.name for role in roles.ALL]).gather(role_of),
                 "is_attacker": self.legs > 0,
                 "bot": population.bot_of,
                 "transactions": self.sent,
@@ -136,31 +129,6 @@ class _Simulation:
             .join(bots, on="bot", how="left", maintain_order="left")
             .select("address", "role", "is_attacker", "bot_id", "style", "exchange", "transactions", "legs")
         )
-
-
-def _load(path: Path, scenario: Scenario | None) -> _State | None:
-    if not path.exists():
-        return None
-    state = msgspec.json.decode(path.read_bytes(), type=_State)
-    if scenario not in (None, state.scenario):
-        raise StoreError(
-            f"{path.parent} was simulated with {state.scenario}. Extend it so, or use a new folder."
-        )
-    return state
-
-
-def _check(scenario: Scenario) -> None:
-    if scenario.accounts < _FEWEST_ACCOUNTS or scenario.bots < 1 or scenario.transactions_per_block < 1:
-        raise InputError(
-            f"A scenario needs at least {_FEWEST_ACCOUNTS} accounts, one bot and one transaction a block."
-        )
-
-
-def _count_within_runs(values: Array) -> Array:
-    """0, 1, 2, ... along each run of equal values."""
-    rows = np.arange(len(values))
-    counts: Array = rows - np.maximum.accumulate(np.where(np.diff(values, prepend=-1) != 0, rows, 0))
-    return counts
 
 
 def _as_text(addresses: Array) -> pl.Series:

@@ -10,23 +10,9 @@ import pyarrow as pa
 
 from gtx.etl.chains import CHAINS, MAINNET
 from gtx.etl.datasets import schema
-from gtx.simulation.population import POOLS, TOKENS, Array, Population
-from gtx.simulation.scenario import (
-    ARBITRAGE,
-    BACK,
-    BAIT,
-    BUY,
-    EXCHANGES,
-    FRONT,
-    HIDDEN_EXCHANGE,
-    KINDS,
-    QUOTE,
-    SELL,
-    SNIPE,
-    TOKEN_TRANSFER,
-    Kind,
-)
-from gtx.simulation.schedule import Schedule
+from gtx.simulation import kinds
+from gtx.simulation.population import EXCHANGES, POOLS, TOKENS, Population
+from gtx.simulation.schedule import Schedule, count_within_runs
 from gtx.simulation.transactions import Details
 
 _WETH = bytes.fromhex(CHAINS[MAINNET].wrapped_native[2:])
@@ -37,17 +23,24 @@ _SWAP_TOPICS = {
     "uniswap_v2": bytes.fromhex("d78ad95fa46c994b6551d0da85fc275fe613ce37657fb8d5e3d130840159d822"),
     "uniswap_v3": bytes.fromhex("c42079f94a6350d7e6235f29174924f928cc2ac818eb64fed8004e115fbcca67"),
     "aerodrome": bytes.fromhex("b3e2773606abfd36b5bd91394b3a54d1398336c65005baf7bf7a05efeffaf75b"),
-    HIDDEN_EXCHANGE: b"a swap that gtx does not know".ljust(32),
+    "hidden": b"a swap that gtx does not know".ljust(32),
 }
-_EMITTING = (TOKEN_TRANSFER, BUY, SELL, BAIT, SNIPE, ARBITRAGE, QUOTE, FRONT, BACK)
-_ETHER, _TOKEN = 0, 1
-_FRONT_TO_VICTIM = 1.5
+_SILENT = (
+    kinds.PAYMENT,
+    kinds.APPROVAL,
+    kinds.APP_CALL,
+    kinds.CREATION,
+    kinds.ADD_LIQUIDITY,
+    kinds.REMOVE_LIQUIDITY,
+)
+_ETHER, _TOKEN = 0, 1  # the two sides of a pool
+_FRONT_TO_VICTIM = 1.5  # a front buys this many times as much as its victim
 
 Reserves = list[list[int]]  # of each pool: its ether and its tokens
 
 
 class _Order(NamedTuple):
-    kind: Kind
+    kind: kinds.Kind
     sender: int
     contract: int
     pool: int
@@ -64,14 +57,14 @@ class Market:
         self.population, self.reserves = population, reserves
         self._addresses: list[bytes] = population.addresses.tolist()
         self._emitted: list[tuple[bytes, bytes, bytes, bytes | None, bytes]] = []
-        self._bought: dict[int, int] = {}  # by the latest front, in each pool
+        self._bought: dict[int, int] = {}  # the tokens that the latest front bought, by pool
 
-    def logs(self, schedule: Schedule, details: Details, position: Array) -> pa.Table:
-        """Execute the transactions in order."""
-        rows = np.flatnonzero(details.success & np.isin(schedule.kind, [*map(KINDS.index, _EMITTING)]))
+    def logs(self, schedule: Schedule, details: Details) -> pa.Table:
+        """Execute the transactions in order, and return the logs that they emit."""
+        rows = np.flatnonzero(details.success & ~schedule.is_a(*_SILENT))
         columns = (schedule.kind, schedule.sender, details.recipient, schedule.pool, details.size_wei)
         orders = [
-            _Order(KINDS[kind], sender, contract, pool, int(size))
+            _Order(kinds.ALL[kind], sender, contract, pool, int(size))
             for kind, sender, contract, pool, size in zip(
                 *(column[rows].tolist() for column in columns), strict=True
             )
@@ -83,7 +76,7 @@ class Market:
 
         of_log = np.repeat(rows, np.diff(ends))
         block = schedule.block[of_log]
-        log_index = np.arange(len(block)) - np.searchsorted(block, block)
+        position, log_index = count_within_runs(schedule.block), count_within_runs(block)
         address, *topics, data = ([log[field] for log in self._emitted] for field in range(5))
         fields = [block, position[of_log], log_index, address, *topics, pa.nulls(len(block)), data]
         return pa.table(fields, schema("logs").names)
@@ -92,24 +85,27 @@ class Market:
         sender, contract = self._addresses[order.sender], self._addresses[order.contract]
         kind, pool, size = order.kind, order.pool, order.size
         ether, tokens = self.reserves[pool]
-        if kind is TOKEN_TRANSFER:
+        if kind is kinds.TOKEN_TRANSFER:
             self._transfer(contract, sender, self._addresses[size % self.population.accounts], size)
-        elif kind is SELL:
+        elif kind is kinds.SELL:
             proceeds = self._swap(pool, _TOKEN, size * tokens // ether, sender, contract)
             self._emitted.append((_WETH, _WITHDRAWAL, _topic(contract), None, _words(proceeds)))
-        elif kind is ARBITRAGE:
+        elif kind is kinds.ARBITRAGE:
             self._arbitrage(pool, contract)
-        elif kind is QUOTE:  # half way back to the opening price
+        elif kind is kinds.QUOTE:  # trade the pool half way back to its opening price
             excess = (ether - int(self.population.pool_depth_ether[pool] * 1e18)) // 2
             side, amount = (_TOKEN, excess * tokens // ether) if excess > 0 else (_ETHER, 10**15 - excess)
             self._swap(pool, side, amount, contract, contract)
-        elif kind is FRONT:
-            targets = {bait.pool: bait.size for bait in takewhile(lambda o: o.kind is BAIT, following)}
-            self._bought = {
-                target: self._swap(target, _ETHER, int(bait * _FRONT_TO_VICTIM), contract, contract)
-                for target, bait in targets.items()
+        elif kind is kinds.FRONT:
+            targets = {
+                victim.pool: victim.size
+                for victim in takewhile(lambda o: o.kind is kinds.LARGE_BUY, following)
             }
-        elif kind is BACK:
+            self._bought = {
+                target: self._swap(target, _ETHER, int(victim * _FRONT_TO_VICTIM), contract, contract)
+                for target, victim in targets.items()
+            }
+        elif kind is kinds.BACK:
             sells = self.population.styles[self.population.bot_of[order.sender]].sells
             for target, bought in self._bought.items():
                 self._swap(target, _TOKEN, bought * round(100 * sells) // 100, contract, contract)

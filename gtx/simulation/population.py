@@ -5,38 +5,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gtx.simulation.scenario import (
-    ARBITRAGEUR,
-    ATTACKER,
-    EXCHANGE_WALLET,
-    EXCHANGES,
-    LIQUIDITY_BOT,
-    MARKET_MAKER,
-    ROLES,
-    SNIPER,
-    STYLES,
-    TRADER,
-    USER,
-    Role,
-    Scenario,
-)
+from gtx.simulation import roles
+from gtx.simulation.scenario import Scenario
 
 Array = NDArray[Any]
 
 TOKENS = 240
 POOLS = 2 * TOKENS  # pools p and p + TOKENS trade token p against WETH, on different exchanges
+EXCHANGES = ("uniswap_v2", "uniswap_v3", "aerodrome", "hidden")
 _APPS, _ROUTERS, _BUILDERS, _WALLETS = 600, 6, 5, 30
 _LEADING_BOT_SHARE = 0.55
 
 
 class Choice:
-    """Draws from some numbers, each as often as its weight says."""
+    """A weighted random choice among numbers."""
 
     def __init__(self, numbers: Array, weights: Array) -> None:
         self.numbers, self.bounds = numbers, np.cumsum(weights) / weights.sum()
 
     @classmethod
     def by_rank(cls, numbers: Array, skew: float = 1) -> "Choice":
+        """Zipf's law: the first number is the most likely, the second half as likely, and so on."""
         return cls(numbers, np.arange(1, len(numbers) + 1) ** -float(skew))
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
@@ -48,26 +37,26 @@ class Population:
 
     def __init__(self, scenario: Scenario) -> None:
         rng = np.random.default_rng([scenario.seed, 0])
-        self._count = 0
+        self.scenario, self._count = scenario, 0
         bots = scenario.bots + scenario.hidden_bots
-        self.styles = [STYLES[bot % len(STYLES)] for bot in range(bots)]
+        self.styles = [roles.STYLES[bot % len(roles.STYLES)] for bot in range(bots)]
         self.bot_is_hidden = np.arange(bots) >= scenario.bots
         senders_of_bot = np.array([style.senders for style in self.styles])
         sizes = {
-            USER: scenario.accounts - scenario.accounts // 4,
-            TRADER: scenario.accounts // 4,
-            EXCHANGE_WALLET: _WALLETS,
-            ARBITRAGEUR: 2 * bots,
-            MARKET_MAKER: bots,
-            LIQUIDITY_BOT: bots // 8 + 1,
-            SNIPER: 3 * bots,
-            ATTACKER: senders_of_bot.sum(),
+            roles.USER: scenario.accounts - scenario.accounts // 4,
+            roles.TRADER: scenario.accounts // 4,
+            roles.EXCHANGE_WALLET: _WALLETS,
+            roles.ARBITRAGEUR: 2 * bots,
+            roles.MARKET_MAKER: bots,
+            roles.LIQUIDITY_BOT: bots // 8 + 1,
+            roles.SNIPER: 3 * bots,
+            roles.ATTACKER: senders_of_bot.sum(),
         }
-        self.members = {role: self._number(sizes[role]) for role in ROLES}
+        self.members = {role: self._number(sizes[role]) for role in roles.ALL}
         self.accounts = self._count
-        self.first_sender = self.members[ATTACKER][0] + np.cumsum(senders_of_bot) - senders_of_bot
+        self.first_sender = self.members[roles.ATTACKER][0] + np.cumsum(senders_of_bot) - senders_of_bot
         self.bot_of = np.full(self.accounts, -1)
-        self.bot_of[self.members[ATTACKER]] = np.repeat(np.arange(bots), senders_of_bot)
+        self.bot_of[self.members[roles.ATTACKER]] = np.repeat(np.arange(bots), senders_of_bot)
 
         self._add_contracts(bots)
         self._add_pools(rng)
@@ -87,9 +76,9 @@ class Population:
         self.builders = Choice.by_rank(self._number(_BUILDERS))
         self.bot_contracts = self._number(bots)
         self.contract_of = np.full(self.accounts, -1)
-        for role in (ARBITRAGEUR, MARKET_MAKER, LIQUIDITY_BOT):
+        for role in (roles.ARBITRAGEUR, roles.MARKET_MAKER, roles.LIQUIDITY_BOT):
             self.contract_of[self.members[role]] = self._number(len(self.members[role]))
-        attackers = self.members[ATTACKER]
+        attackers = self.members[roles.ATTACKER]
         self.contract_of[attackers] = self.bot_contracts[self.bot_of[attackers]]
 
     def _add_pools(self, rng: np.random.Generator) -> None:
@@ -109,32 +98,31 @@ class Population:
         # Some bots work in seasons, so that later blocks hold bots that earlier ones do not.
         self.season_start = np.where(rng.random(bots) < 0.3, rng.integers(0, 1000, bots), -1)
         self.season_start[0] = -1
-        self.senders: dict[Role, Choice] = {}
+        self.senders: dict[roles.Role, Choice] = {}
         for role, members in self.members.items():
-            if role is EXCHANGE_WALLET:
+            if role is roles.EXCHANGE_WALLET:
                 self.senders[role] = Choice.by_rank(members, 0.7)
-            elif role is ATTACKER:
+            elif role is roles.ATTACKER:
                 self.senders[role] = Choice(members, weights[self.bot_of[members]])
             else:
-                spread = 1.7 if role in (USER, TRADER) else 1.2
-                self.senders[role] = Choice(members, rng.lognormal(0, spread, len(members)))
+                sigma = 1.7 if role in (roles.USER, roles.TRADER) else 1.2
+                self.senders[role] = Choice(members, rng.lognormal(0, sigma, len(members)))
 
     def _add_traits(self, rng: np.random.Generator) -> None:
-        """Honest bots and attackers draw theirs from the same distributions."""
+        """Give each account its habits of gas and tips. Attackers get the same ones as other bots."""
         count, is_bot = self.accounts, self.contract_of >= 0
         owner = np.arange(count)  # the senders of one bot share its traits
         owner[self.bot_of >= 0] = self.first_sender[self.bot_of[self.bot_of >= 0]]
         self.gas_factor = rng.lognormal(0, np.where(is_bot, 0.12, 0.05))[owner]
         self.gas_headroom = (1 + rng.lognormal(np.log(0.5), 0.8, count))[owner]
         fixed_limits = rng.choice([400_000, 500_000, 1_000_000], count)
-        self.fixed_gas_limit = np.where(rng.random(count) < np.where(is_bot, 0.35, 0.1), fixed_limits, 0)[
-            owner
-        ]
+        has_fixed_limit = rng.random(count) < np.where(is_bot, 0.35, 0.1)
+        self.fixed_gas_limit = np.where(has_fixed_limit, fixed_limits, 0)[owner]
         pays_builder_directly = is_bot & (rng.random(count) < 0.2)
         self.tip_factor = np.where(pays_builder_directly, 0, rng.lognormal(0, 0.7, count))[owner]
         self.failure_factor = np.where(is_bot & (rng.random(count) < 0.4), 0, 1)[owner]
         self.wealth = rng.lognormal(0, 1.2, count)
-        self.wealth[self.members[EXCHANGE_WALLET]] *= 5
+        self.wealth[self.members[roles.EXCHANGE_WALLET]] *= 5
         # Bots save calldata by packing arguments into the value and the method id.
         self.packs_value = (is_bot & (rng.random(count) < 0.5))[owner]
         self.packs_method = (is_bot & (rng.random(count) < 0.4))[owner]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gtx.simulation.population import Array, Population
-from gtx.simulation.schedule import Schedule
+from gtx.simulation.schedule import Schedule, count_within_runs
 from gtx.simulation.transactions import Details
 
 _FIRST_SECOND = 1_700_000_000
@@ -51,14 +51,11 @@ def transactions_table(
     schedule: Schedule,
     details: Details,
     rng: np.random.Generator,
-    *,
-    position: Array,
     nonce: Array,
     base_fee: Array,
-    calldata: bool,
 ) -> pa.Table:
-    count, creates = len(position), details.recipient < 0
-    tip = np.floor(base_fee * details.tip_share)
+    count, creates = len(nonce), details.recipient < 0
+    tip, calldata = np.floor(base_fee * details.tip_share), population.scenario.logs
     method_id = _binary(details.method.astype(">u4"), details.method == 0)
     created = np.zeros(count, "V20")
     created[creates] = np.frombuffer(rng.bytes(20 * creates.sum()), "V20")
@@ -66,7 +63,7 @@ def transactions_table(
         {
             "block_number": schedule.block,
             "block_time": _times(schedule.block),
-            "transaction_index": position,
+            "transaction_index": count_within_runs(schedule.block),
             "transaction_hash": _binary(rng.bit_generator.random_raw(4 * count).view("V32")),
             "nonce": nonce,
             "from_address": _binary(population.addresses[schedule.sender]),
@@ -98,7 +95,7 @@ def _binary(values: Array, missing: Array | None = None) -> pa.Array:
 
 
 def _wei(amounts: Array) -> pa.Array:
-    """Whole, non-negative floats as 128-bit decimals."""
+    """Turn floats that hold non-negative integers into 128-bit decimals, much faster than a cast does."""
     high = np.floor(amounts / 2.0**64)
     words = np.stack([amounts - high * 2.0**64, high], axis=1).astype(np.uint64)
     return pa.Array.from_buffers(pa.decimal128(38, 0), len(amounts), [None, pa.py_buffer(words)])

@@ -4,23 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gtx.simulation import kinds, roles
 from gtx.simulation.population import Array, Population
-from gtx.simulation.scenario import (
-    BAIT,
-    BUY,
-    EXCHANGE_WALLET,
-    KINDS,
-    PAYMENT,
-    SELL,
-    SNIPE,
-    USER,
-    Kind,
-    Target,
-)
 from gtx.simulation.schedule import Schedule
 
 _GAS_PER_EXTRA_POOL = 0.62  # as a share of the first pool's
-_TRADES = [KINDS.index(kind) for kind in (BUY, SELL, SNIPE)]
 
 
 class Details(NamedTuple):
@@ -39,24 +27,25 @@ class Details(NamedTuple):
 def draw_details(population: Population, schedule: Schedule, rng: np.random.Generator) -> Details:
     sender, count = schedule.sender, len(schedule.sender)
     of_kind = {
-        field: np.array([getattr(kind, field) for kind in KINDS])[schedule.kind] for field in Kind._fields[1:]
+        field: np.array([getattr(kind, field) for kind in kinds.ALL])[schedule.kind]
+        for field in kinds.Kind._fields[1:]
     }
-    is_payment = schedule.kind == KINDS.index(PAYMENT)
-    is_own_call = of_kind["target"] == Target.OWN_CONTRACT
+    is_payment = schedule.is_a(kinds.PAYMENT)
+    is_own_call = of_kind["target"] == kinds.Target.OWN_CONTRACT
     recipient = _recipients(population, sender, of_kind["target"], rng)
     success = rng.random(count) >= of_kind["fails"] * population.failure_factor[sender]
 
-    gas = of_kind["gas"] * np.exp(of_kind["gas_spread"] * rng.standard_normal(count))
+    gas = of_kind["gas"] * np.exp(of_kind["gas_sigma"] * rng.standard_normal(count))
     gas *= np.where(is_payment, 1, population.gas_factor[sender])
     gas *= 1 + _GAS_PER_EXTRA_POOL * (schedule.pools - 1)
     headroom = np.where(is_payment & (sender % 3 > 0), 1, population.gas_headroom[sender])
     gas_limit = np.maximum(gas * headroom, population.fixed_gas_limit[sender])
-    gas_used = np.maximum(np.where(success, gas, gas * 0.3), PAYMENT.gas)
+    gas_used = np.maximum(np.where(success, gas, gas * 0.3), kinds.PAYMENT.gas)
 
-    # Builders order ordinary transactions by their tips.
-    eagerness = np.where(of_kind["tip"] < 0.1, 3 * (0.5 - schedule.place), 0)
+    # Builders put ordinary transactions with higher tips first, so an early place implies a higher tip.
+    place_effect = np.where(of_kind["tip"] < 0.1, 3 * (0.5 - schedule.place), 0)
     tip_share = of_kind["tip"] * population.tip_factor[sender]
-    tip_share *= np.exp(eagerness + 0.8 * rng.standard_normal(count))
+    tip_share *= np.exp(place_effect + 0.8 * rng.standard_normal(count))
 
     size_wei = _sizes_wei(population, schedule, rng)
     value_wei = np.where(rng.random(count) < of_kind["pays"], size_wei, 0)
@@ -74,20 +63,20 @@ def draw_details(population: Population, schedule: Schedule, rng: np.random.Gene
 
 
 def _recipients(population: Population, sender: Array, target: Array, rng: np.random.Generator) -> Array:
-    recipient = np.where(target == Target.OWN_CONTRACT, population.contract_of[sender], -1)
+    recipient = np.where(target == kinds.Target.OWN_CONTRACT, population.contract_of[sender], -1)
     for where, choice in (
-        (Target.PERSON, population.senders[USER]),
-        (Target.TOKEN, population.tokens),
-        (Target.APP, population.apps),
-        (Target.ROUTER, population.routers),
+        (kinds.Target.PERSON, population.senders[roles.USER]),
+        (kinds.Target.TOKEN, population.tokens),
+        (kinds.Target.APP, population.apps),
+        (kinds.Target.ROUTER, population.routers),
     ):
         rows = np.flatnonzero(target == where)
         recipient[rows] = choice.draw(rng, len(rows))
     # Some payments are deposits at an exchange or top-ups of any account, a bot's included.
-    payments = np.flatnonzero(target == Target.PERSON)
+    payments = np.flatnonzero(target == kinds.Target.PERSON)
     luck = rng.random(len(payments))
     deposits, top_ups = payments[luck < 0.15], payments[luck > 0.7]
-    recipient[deposits] = population.senders[EXCHANGE_WALLET].draw(rng, len(deposits))
+    recipient[deposits] = population.senders[roles.EXCHANGE_WALLET].draw(rng, len(deposits))
     recipient[top_ups] = rng.integers(0, population.accounts, len(top_ups))
     return recipient
 
@@ -95,7 +84,7 @@ def _recipients(population: Population, sender: Array, target: Array, rng: np.ra
 def _sizes_wei(population: Population, schedule: Schedule, rng: np.random.Generator) -> Array:
     ether = 0.055 * population.wealth[schedule.sender] * rng.lognormal(0, 1.4, len(schedule.sender))
     depth = population.pool_depth_ether[schedule.pool]
-    ether = np.where(np.isin(schedule.kind, _TRADES), np.minimum(ether, depth / 100), ether)
-    is_bait = schedule.kind == KINDS.index(BAIT)
-    ether[is_bait] = depth[is_bait] * rng.uniform(0.008, 0.03, is_bait.sum())
+    ether = np.where(schedule.is_a(kinds.BUY, kinds.SELL, kinds.SNIPE), np.minimum(ether, depth / 100), ether)
+    is_large = schedule.is_a(kinds.LARGE_BUY)
+    ether[is_large] = depth[is_large] * rng.uniform(0.008, 0.03, is_large.sum())
     return np.ceil(ether * 1e5) * 1e13
