@@ -22,6 +22,7 @@ class Column(Struct, frozen=True):
     name: str
     unit: str
     description: str
+    version: int = 1  # goes up when the column's meaning changes
 
 
 class OwnFeatures(Struct, frozen=True):
@@ -49,6 +50,15 @@ class FeatureDefinition(Struct, frozen=True):
     def digest(self) -> str:
         """Equal for definitions of equal meaning."""
         return digest_of(self.set, self.version, self.window_seconds, *(own.sql for own in self.own))
+
+    def missing_from(self, other: "FeatureDefinition") -> list[str]:
+        """The columns that `other` lacks, or has with another meaning."""
+        theirs = other._meanings()
+        return [name for name, meaning in self._meanings().items() if theirs.get(name) != meaning]
+
+    def _meanings(self) -> dict[str, object]:
+        built_in = {column.name: (column.version, self.window_seconds) for column in self.columns}
+        return built_in | {column.name: own.sql for own in self.own for column in own.columns}
 
     def as_options(self) -> str:
         """The options of `gtx features build` that choose this definition."""
