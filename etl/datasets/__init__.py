@@ -1,66 +1,29 @@
-"""The stored tables: their columns, and how they are written as Parquet."""
+"""The stored tables. Each file whose name has no leading underscore declares one, as its `DATASET`.
+
+Opening a store imports them all, so they import Arrow only inside their functions.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ._declaration import Column as Column
+from ._declaration import Dataset as Dataset
+from ._declaration import Tables as Tables
+from ._declaration import Type as Type
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-WEI = "DECIMAL(38, 0)"
-
-_TRANSACTIONS = {
-    "block_number": "BIGINT",
-    "block_time": "TIMESTAMP",
-    "transaction_index": "INTEGER",
-    "transaction_hash": "BLOB",
-    "nonce": "BIGINT",
-    "from_address": "BLOB",
-    "to_address": "BLOB",
-    "contract_address": "BLOB",
-    "value_wei": WEI,
-    "gas_limit": "BIGINT",
-    "gas_used": "BIGINT",
-    "gas_price_wei": WEI,
-    "success": "BOOLEAN",
-    # The first four bytes of `input`, or null where it is shorter: features never read calldata.
-    "method_id": "BLOB",
-    "input": "BLOB",
-    "transaction_type": "INTEGER",
-    "max_fee_per_gas_wei": WEI,
-    "max_priority_fee_per_gas_wei": WEI,
-    "l1_fee_wei": WEI,
+DATASETS: dict[str, Dataset] = {
+    path.stem: import_module(f"{__name__}.{path.stem}").DATASET
+    for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
 }
-
-# Types are DuckDB's, so that opening a store need not import Arrow. Times are UTC.
-COLUMNS = {
-    "blocks": {
-        "block_number": "BIGINT",
-        "block_hash": "BLOB",
-        "parent_hash": "BLOB",
-        "block_time": "TIMESTAMP",
-        "fee_recipient": "BLOB",
-        "gas_used": "BIGINT",
-        "gas_limit": "BIGINT",
-        "base_fee_wei": WEI,
-        "transaction_count": "INTEGER",
-    },
-    "transactions": _TRANSACTIONS,
-    "logs": {
-        "block_number": "BIGINT",
-        "transaction_index": "INTEGER",
-        "log_index": "INTEGER",
-        "address": "BLOB",
-        "topic0": "BLOB",
-        "topic1": "BLOB",
-        "topic2": "BLOB",
-        "topic3": "BLOB",
-        "data": "BLOB",
-    },
-    "histories": _TRANSACTIONS,
-    "coverage": {"address": "BLOB", "first_block": "BIGINT", "last_block": "BIGINT", "whole": "BOOLEAN"},
-}
+COLUMNS = {name: dataset.sql_types for name, dataset in DATASETS.items()}
 
 _NEVER_REPEATED = {"transaction_hash", "block_hash", "parent_hash"}
 # Calldata and log data recur, but further apart than a compressor looks: a large dictionary holds each once.
@@ -68,28 +31,48 @@ _DICTIONARY_BYTES = 32 << 20
 _ROW_GROUP_ROWS = 122_880
 
 
+def of_kind(kind: str) -> list[Dataset]:
+    """The tables that a part of this kind can hold."""
+    return [dataset for dataset in DATASETS.values() if dataset.kind == kind]
+
+
 @cache
 def schema(table: str) -> pa.Schema:
+    """The stored columns."""
     import pyarrow as pa
 
-    arrow_types = {
-        "BIGINT": pa.int64(),
-        "INTEGER": pa.int32(),
-        "BOOLEAN": pa.bool_(),
-        "BLOB": pa.binary(),
-        "TIMESTAMP": pa.timestamp("us"),
-        WEI: pa.decimal128(38, 0),
-    }
-    return pa.schema({name: arrow_types[kind] for name, kind in COLUMNS[table].items()})
+    from ._arrow import ARROW_TYPES
+
+    return pa.schema({name: ARROW_TYPES[DATASETS[table].columns[name].type] for name in COLUMNS[table]})
+
+
+def to_table(table: str, columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
+    """A source's columns as every declared one, the unstored included: typed, then derived or else null."""
+    import pyarrow as pa
+
+    from ._arrow import ARROW_TYPES
+
+    dataset = DATASETS[table]
+    rows = _typed(
+        columns, pa.schema({name: ARROW_TYPES[each.type] for name, each in dataset.columns.items()})
+    )
+    for name, derived in (dataset.derive(rows) if dataset.derive else {}).items():
+        rows = rows.set_column(rows.column_names.index(name), name, derived)
+    return rows
+
+
+def conform(table: str, rows: pa.Table) -> pa.Table:
+    """Just the stored columns. One that was declared after the rows were written is null."""
+    return _typed(dict(zip(rows.column_names, rows.columns, strict=True)), schema(table))
 
 
 def to_parquet(table: str, rows: pa.Table) -> pa.Buffer:
-    """Encode rows, first casting those of a declared table to its schema."""
+    """Encode rows. Those of a declared table are first conformed to it."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    if table in COLUMNS:
-        rows = rows.select(schema(table).names).cast(schema(table))
+    if table in DATASETS:
+        rows = conform(table, rows)
     sink = pa.BufferOutputStream()
     pq.write_table(
         rows,
@@ -103,3 +86,11 @@ def to_parquet(table: str, rows: pa.Table) -> pa.Buffer:
         store_schema=False,
     )
     return sink.getvalue()
+
+
+def _typed(columns: Mapping[str, pa.Array | pa.ChunkedArray], wanted: pa.Schema) -> pa.Table:
+    import pyarrow as pa
+
+    length = len(next(iter(columns.values())))
+    arrays = [columns[each.name] if each.name in columns else pa.nulls(length, each.type) for each in wanted]
+    return pa.Table.from_arrays(arrays, schema=wanted)
