@@ -1,40 +1,53 @@
 """Find the views and macros in this folder, and order them by what they use.
 
-A file is named after the view or macro that it defines. A view's file is one SELECT under a comment
-that describes it; comment lines of the form `--   column: text` describe its columns.
+A file is named after the view or macro that it defines. A view's file is one SELECT under a comment that
+describes it. In that comment, `--   column: text` describes a column, and the line `-- @public` shows the
+view or macro to users. A file uses a view right after FROM or JOIN, or as a table macro's argument there.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 
+_PUBLIC_MARK = "-- @public"
 _COLUMN_NOTE = re.compile(r"--\s{2,}(\w+): (.+)")
-_COMMENT = re.compile(r"--.*")
+# The next two match quoted text first, so that a file's path is never taken for SQL.
+_COMMENT = re.compile(r"('[^']*')|--.*")
+_USE = re.compile(r"'[^']*'|((?<!DISTINCT )\b(?:FROM|JOIN)\s+\w+(?:\([\w, ]*\))?|(?<![\w.])\w+(?=\())")
+_WITH_STEP = re.compile(r"(?:WITH|RECURSIVE|,)\s+(\w+)(?:\([\w, ]*\))? (?:USING KEY|AS [A-Z ]*\()")
 
 
 class Definition:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
-        self.body = _COMMENT.sub("", text).strip()
+        self.body = _COMMENT.sub(r"\1", text).strip()
         self.is_macro = self.body.upper().startswith("CREATE")
+        header = re.split(r"(?m)^(?!--)", text, maxsplit=1)[0].splitlines()
+        self.is_public = _PUBLIC_MARK in header
+        self._header = [line for line in header if line != _PUBLIC_MARK]
 
     @property
     def description(self) -> str:
-        return " ".join(line[2:].strip() for line in self._header() if not _COLUMN_NOTE.match(line)).strip()
+        return " ".join(line[2:].strip() for line in self._header if not _COLUMN_NOTE.match(line)).strip()
 
     @property
     def column_descriptions(self) -> dict[str, str]:
-        return {note[1]: note[2] for line in self._header() if (note := _COLUMN_NOTE.match(line))}
+        return {note[1]: note[2] for line in self._header if (note := _COLUMN_NOTE.match(line))}
 
-    def statement(self) -> str:
-        # The line break ends any comment on the last line, so that a semicolon can follow.
-        text = f"{self.text.strip()}\n"
-        return text if self.is_macro else f"CREATE VIEW {self.name} AS\n{text}"
+    @cached_property
+    def uses(self) -> list[str]:
+        """The names of the views and macros that it may read, apart from its own WITH steps."""
+        steps = _WITH_STEP.findall(self.body)
+        return [name for name in words(" ".join(_USE.findall(self.body))) if name not in steps]
 
-    def _header(self) -> list[str]:
-        header = re.match(r"(--.*\n)*", self.text)
-        return header[0].splitlines() if header else []
+    def qualified(self, schema: str, names: Container[str]) -> str:
+        """Its body, with the schema put before each use of these names."""
+
+        def qualify(word: re.Match[str]) -> str:
+            return f"{schema}.{word[0]}" if word[0] in names and word[0] in self.uses else word[0]
+
+        return _USE.sub(lambda use: re.sub(r"\w+", qualify, use[0]) if use[1] else use[0], self.body)
 
 
 @cache
@@ -47,6 +60,10 @@ def definition(name: str) -> Definition:
     return Definition(name, paths()[name].read_text(encoding="utf-8"))
 
 
+def public_names() -> list[str]:
+    return [name for name in paths() if definition(name).is_public]
+
+
 def names_in_folder(folder: str) -> list[str]:
     return [name for name, path in paths().items() if path.parent.name == folder]
 
@@ -56,20 +73,19 @@ def words(query: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\w+", query.lower())))
 
 
-def in_order_of_use(names: Iterable[str], others: Mapping[str, str]) -> list[Definition]:
-    """The named definitions and all that they use, each after what it needs.
+def in_order_of_use(names: Iterable[str], supplied: Mapping[str, Callable[[], str]]) -> list[Definition]:
+    """The named definitions and all that they use, each after what it needs. Unknown names are passed over.
 
-    `others` maps further names to their SQL, and wins over the files. Unknown names are passed over.
+    `supplied` maps further names to functions that return their SQL, and wins over the files.
     """
-    return list(_visit(names, others, set()))
+    seen: set[str] = set()
 
+    def visit(wanted: Iterable[str]) -> Iterator[Definition]:
+        for name in wanted:
+            if name not in seen and (name in supplied or name in paths()):
+                seen.add(name)
+                found = Definition(name, supplied[name]()) if name in supplied else definition(name)
+                yield from visit(found.uses)
+                yield found
 
-def _visit(names: Iterable[str], others: Mapping[str, str], seen: set[str]) -> Iterator[Definition]:
-    for name in names:
-        if name not in seen and (name in others or name in paths()):
-            seen.add(name)
-            found = Definition(name, others[name]) if name in others else definition(name)
-            # What Python supplies as `stored_*` is lists of files: long, and using nothing.
-            if not name.startswith("stored_"):
-                yield from _visit(words(found.body), others, seen)
-            yield found
+    return list(visit(names))

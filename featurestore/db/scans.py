@@ -1,6 +1,7 @@
 """SELECT statements over a store's files: the `stored_*` relations that the views in `sql/` read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import isqrt
 
 from gtx.etl.blockset import BlockSet
@@ -17,8 +18,16 @@ def no_rows(columns: Mapping[str, str]) -> str:
     return f"SELECT {nulls} WHERE false"
 
 
-def scan_files(paths: Sequence[object]) -> str:
-    return f"SELECT * FROM read_parquet([{', '.join(map(file_pattern, paths))}], hive_partitioning = false)"
+def scan_files(paths: Sequence[object], columns: Mapping[str, str] | None = None) -> str:
+    """With `columns`, one that an older file lacks is null."""
+    options = "hive_partitioning = false"
+    if columns:
+        fields = (
+            f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}"
+            for name, kind in columns.items()
+        )
+        options += f", schema = MAP {{{', '.join(fields)}}}"
+    return f"SELECT * FROM read_parquet([{', '.join(map(file_pattern, paths))}], {options})"
 
 
 def scan_parts(
@@ -40,7 +49,7 @@ def scan_parts(
     scans = []
     for start in range(0, len(filled), size):
         group = filled[start : start + size]
-        scan = scan_files([f"{root}/{part.path(table)}" for part in group])
+        scan = scan_files([f"{root}/{part.path(table)}" for part in group], COLUMNS.get(table))
         if held := blocks_of(group):
             bounds = BlockSet.between(held.first, held.last)
             if blocks is not None and held - blocks:
@@ -51,22 +60,21 @@ def scan_parts(
     return "\nUNION ALL ".join(scans)
 
 
-def _scan(reader: StoreReader, table: str, blocks: BlockSet | None) -> str:
+def stored(table: str, reader: StoreReader, blocks: BlockSet | None) -> str:
+    """The rows of a declared table."""
     return scan_parts(reader, reader.manifest.parts_with(table, blocks), table, COLUMNS[table], blocks)
-
-
-def stored_blocks(reader: StoreReader, blocks: BlockSet | None) -> str:
-    return _scan(reader, "blocks", blocks)
-
-
-def stored_logs(reader: StoreReader, blocks: BlockSet | None) -> str:
-    return _scan(reader, "logs", blocks)
 
 
 def stored_transactions(reader: StoreReader, blocks: BlockSet | None) -> str:
     """Whole blocks' transactions, and histories' from all other blocks: the node's row wins."""
     manifest = reader.manifest
     if not manifest.parts_with("histories", blocks):
-        return _scan(reader, "transactions", blocks)
+        return stored("transactions", reader, blocks)
     elsewhere = (BlockSet.between() if blocks is None else blocks) - manifest.covered()
-    return f"{_scan(reader, 'transactions', blocks)}\nUNION ALL {_scan(reader, 'histories', elsewhere)}"
+    return f"{stored('transactions', reader, blocks)}\nUNION ALL {stored('histories', reader, elsewhere)}"
+
+
+SUPPLIED: dict[str, Callable[[StoreReader, BlockSet | None], str]] = {
+    **{f"stored_{table}": partial(stored, table) for table in COLUMNS},
+    "stored_transactions": stored_transactions,
+}

@@ -9,7 +9,7 @@ import duckdb
 from gtx.etl.errors import InputError
 from gtx.sql.text import literal
 
-from . import connection
+from .database import open_database
 from .quantities import parse_bytes
 
 Database = duckdb.DuckDBPyConnection
@@ -32,7 +32,7 @@ def parse_memory_limit(text: str) -> int:
 @contextmanager
 def workspace(memory_limit: int | None = None) -> Iterator[Database]:
     """It spills to disk so as to keep the whole process within `memory_limit` bytes."""
-    with connection.open_database() as database:
+    with open_database() as database:
         if memory_limit:
             counted = int((memory_limit - _UNCOUNTED_BYTES) * _COUNTED_SHARE)
             threads = min(resources(database)[0], max(1, counted // _BYTES_PER_THREAD))

@@ -12,7 +12,7 @@ from gtx.etl.errors import InputError, StoreError
 from gtx.etl.ranges import parse_block_number
 from gtx.etl.store import StoreReader
 
-from ..db.connection import open_database
+from ..db.database import open_database
 from ..db.quantities import LengthLike, parse_seconds
 from ..db.scans import scan_parts
 

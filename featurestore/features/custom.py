@@ -21,7 +21,9 @@ from gtx.sql import catalog
 from gtx.sql.text import identifier, literal
 
 from ..db import connection
+from ..db.database import without_ending
 from ..db.workspace import workspace
+from ..labels.views import SUPPLIED
 from .definitions import FeatureDefinition, OwnFeatures, described_column, locate
 
 VIEWS = ("transactions", "blocks", "logs", "swaps")
@@ -113,7 +115,7 @@ def _evaluate(
 
 def _subquery(own: OwnFeatures) -> str:
     """Its lines keep their numbers, for DuckDB's errors."""
-    return f"({connection.without_ending(own.sql)}\n)"
+    return f"({without_ending(own.sql)}\n)"
 
 
 @contextmanager
@@ -124,8 +126,8 @@ def _sandbox(
         raise InputError(f"{own.file} is over {LONGEST_SQL:,} characters long. Split it into several files.")
     with workspace(memory_limit) as database:
         used = [view for view in VIEWS if view in catalog.words(own.sql)]
-        for found in connection.definitions(reader, used, blocks=blocks):
-            database.execute(found.statement())
+        for found in connection.definitions(reader, used, blocks=blocks, supplied=SUPPLIED):
+            database.execute(connection.statement(found))
         database.execute(
             f"SET allowed_directories = [{literal(reader.store.root / 'data')}];"
             "SET enable_external_access = false; SET autoload_known_extensions = false;"

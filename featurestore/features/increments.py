@@ -7,7 +7,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.store import StoreReader
 
 from ..db import scans
-from ..db.connection import open_database
+from ..db.database import open_database
 from ..snapshots.records import Snapshot
 from .engine import Plan
 from .scope import Scope

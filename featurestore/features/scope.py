@@ -13,7 +13,7 @@ from gtx.etl.store.coverage import LOOKED_UP, coverage_by_address
 from gtx.etl.store.manifest import Part
 from gtx.etl.wording import count
 
-from ..db.connection import open_database
+from ..db.database import open_database
 from ..db.scans import scan_parts
 from ..snapshots.records import Population
 from .clock import Clock, Lookback, Moment

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gtx.etl.blockset import BlockSet
 from gtx.sql.text import identifier, literal
 
-from ..db import scans
+from ..db import connection, scans
 from ..snapshots.records import find_snapshot, folder_of
 from .definitions import Column, define, set_columns
 from .scope import covered_scope
@@ -58,10 +58,14 @@ def select_addresses(addresses: Sequence[str]) -> str:
 
 
 def _described(about: str, address: str, columns: Iterable[Column], source: str) -> str:
-    header, names = [f"-- {about}", "--   address: The account"], [f"{address} AS address"]
+    header, names = ["-- @public", f"-- {about}", "--   address: The account"], [f"{address} AS address"]
     for column in columns:
         note = f"{column.name}: {column.description or 'Your own feature'}"
         # On one line, or a record from elsewhere could end the comment and go on as SQL.
         header.append("--   " + " ".join((f"{note} [{column.unit}]" if column.unit else note).split()))
         names.append(identifier(column.name))
     return "\n".join([*header, f"SELECT {', '.join(names)} FROM {source}"])
+
+
+PUBLIC: dict[str, connection.Supplier] = {"features": features, "paper_features": paper_features}
+SUPPLIED = PUBLIC | {"stored_activity": stored_activity, "stored_addresses": stored_addresses}

@@ -6,8 +6,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store, StoreLike
 
-from ..db.connection import connect
-from .views import USER_LABELS, unlabelled
+from .views import USER_LABELS, connect, unlabelled
 
 
 def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFrame:

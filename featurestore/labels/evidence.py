@@ -7,9 +7,9 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
 
-from ..db.connection import connect
 from ..features.compute import Stretch
 from ..features.views import select_addresses
+from .views import connect
 
 LATEST_CALLS = 25
 

@@ -12,9 +12,8 @@ from gtx.etl.store.manifest import Manifest, Part
 from gtx.etl.store.merge import merge_small_parts
 from gtx.sql import catalog
 
-from ..db.connection import connect
 from ..db.workspace import write_parquet
-from .views import VERDICTS, rule_digest, rule_query, unlabelled
+from .views import VERDICTS, connect, rule_digest, rule_query, unlabelled
 
 # A task's memory grows with its logs, and each task pays once for planning the query.
 LOGS_PER_TASK = 8_000_000

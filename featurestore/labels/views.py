@@ -1,7 +1,7 @@
 """The parts of the swap, sandwich and label views that depend on the store or on the list of exchanges."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import CHAINS
@@ -10,7 +10,7 @@ from gtx.etl.store.manifest import Manifest, Part, blocks_of
 from gtx.sql import catalog
 from gtx.sql.text import literal
 
-from ..db import scans
+from ..db import connection, scans
 
 # Each is the kind of a part, and the name of its one table.
 VERDICTS = "verdicts"
@@ -56,7 +56,10 @@ def wrapped_native(reader: StoreReader, _: BlockSet | None) -> str:
 @cache
 def rule() -> list[catalog.Definition]:
     """The views and macros that lead from stored logs and transactions to `verdicts`."""
-    generated = {"is_swap_topic": is_swap_topic(), "exchange_swaps": exchange_swaps(logs="busy_swap_logs")}
+    generated = {
+        "is_swap_topic": partial(is_swap_topic),
+        "exchange_swaps": partial(exchange_swaps, logs="busy_swap_logs"),
+    }
     return catalog.in_order_of_use(["verdicts"], generated)
 
 
@@ -107,7 +110,7 @@ def all_verdicts(reader: StoreReader, blocks: BlockSet | None) -> str:
 
 
 def stored_unlabelled_logs(reader: StoreReader, blocks: BlockSet | None) -> str:
-    return scans.stored_logs(reader, unlabelled(reader.manifest, blocks))
+    return scans.stored("logs", reader, unlabelled(reader.manifest, blocks))
 
 
 def stored_unlabelled_transactions(reader: StoreReader, blocks: BlockSet | None) -> str:
@@ -122,3 +125,17 @@ def stored_senders(reader: StoreReader, blocks: BlockSet | None) -> str:
 def stored_user_labels(reader: StoreReader, _: BlockSet | None) -> str:
     parts = reader.manifest.parts_with(USER_LABELS)
     return scans.scan_parts(reader, parts, USER_LABELS, _USER_LABEL_COLUMNS, None)
+
+
+SUPPLIED: dict[str, connection.Supplier] = {
+    "is_swap_topic": is_swap_topic,
+    "exchange_swaps": exchange_swaps,
+    "wrapped_native": wrapped_native,
+    "stored_verdicts": stored_verdicts,
+    "all_verdicts": all_verdicts,
+    "stored_unlabelled_logs": stored_unlabelled_logs,
+    "stored_unlabelled_transactions": stored_unlabelled_transactions,
+    "stored_senders": stored_senders,
+    "stored_user_labels": stored_user_labels,
+}
+connect = partial(connection.connect, supplied=SUPPLIED)

@@ -10,9 +10,9 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
-from gtx.featurestore.db.connection import connect
 from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import USER_LABELS, labellable
+from gtx.featurestore.views import connect
 
 if TYPE_CHECKING:
     import polars as pl

@@ -18,10 +18,10 @@ from gtx.etl.errors import StoreError
 from gtx.etl.ranges import BlocksLike
 from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.etl.wording import count
-from gtx.featurestore.db.connection import connect
 from gtx.featurestore.features.compute import Stretch, compute_stretches
 from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import labellable
+from gtx.featurestore.views import connect
 
 log = logging.getLogger(__name__)
 

@@ -125,12 +125,11 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Work on fewer blocks or accounts at a time.")
     except Exception as error:
-        if "duckdb" not in sys.modules:
+        if "duckdb" not in sys.modules or not isinstance(error, sys.modules["duckdb"].Error):
             raise
-        from gtx.featurestore.db.errors import describe_failure
+        from gtx.api.querying import describe_failure
 
-        if not (message := describe_failure(error)):
-            raise
+        message = describe_failure(error)
         message = _with_remedy(message)
         is_unexplained = "sql" not in sys.argv and message == str(error).strip()
         _fail(message + "\nA damaged file can cause this. Run `gtx verify`." * is_unexplained)

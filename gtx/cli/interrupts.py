@@ -47,7 +47,7 @@ class _CtrlC:
                 pass
             while not ended.wait(_INSIST_SECONDS):
                 self.was_pressed = True
-                connections = sys.modules.get("gtx.featurestore.db.connection")
+                connections = sys.modules.get("gtx.featurestore.db.database")
                 getattr(connections, "interrupt_queries", lambda: None)()  # it may be half imported
                 if not self._under_way:
                     signal.pthread_kill(threading.main_thread().ident or 0, _REMINDER)

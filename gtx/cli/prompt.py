@@ -10,22 +10,18 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from gtx.api.querying import connect
+from gtx.api.querying import connect, describe_failure
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import Format
 from gtx.cli.output import print_rows
 from gtx.etl.errors import GtxError
-from gtx.featurestore.db.connection import PUBLIC_VIEWS, without_ending
-from gtx.featurestore.db.errors import describe_failure
+from gtx.featurestore.db.database import without_ending
 from gtx.sql.text import identifier, literal
 
 log = logging.getLogger(__name__)
 
 _HELP = "End a query with ;   .views lists the views   .columns VIEW describes one   .quit or Ctrl-D leaves"
-_PUBLIC = ", ".join(map(literal, PUBLIC_VIEWS))
-_VIEWS = (
-    f"SELECT view_name AS view, comment AS description FROM duckdb_views() WHERE view_name IN ({_PUBLIC})"
-)
+_VIEWS = "SELECT view_name AS view, comment AS description FROM duckdb_views() WHERE comment IS NOT NULL"
 _COLUMNS = (
     "SELECT column_name, data_type AS type, comment AS description FROM duckdb_columns() WHERE table_name"
 )
@@ -33,13 +29,14 @@ _COLUMNS = (
 
 def run_prompt(store: Path | None, format: Format | None) -> None:
     connection = connect(store)
-    columns = {name for name, *_ in connection.sql(f"{_COLUMNS} IN ({_PUBLIC})").fetchall()}
+    views = [name for name, _ in connection.sql(_VIEWS).fetchall()]
+    columns = {name for name, *_ in connection.sql(f"{_COLUMNS} IN ?", params=[views]).fetchall()}
     session: PromptSession[str] = PromptSession(
         history=_history(),
-        completer=WordCompleter([*PUBLIC_VIEWS, *sorted(columns)]),
+        completer=WordCompleter([*views, *sorted(columns)]),
         complete_while_typing=False,
     )
-    log.info(f"Views: {', '.join(PUBLIC_VIEWS)}\n{_HELP}")
+    log.info(f"Views: {', '.join(views)}\n{_HELP}")
     signal.set_wakeup_fd(-1)  # from here on Ctrl-C ends an entry, not the command
     typed = ""
     while True:
@@ -73,7 +70,7 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
                 if (rows := connection.sql(without_ending(statement.query))) is not None:
                     print_rows(rows, format)
     except (duckdb.Error, GtxError, OSError) as error:
-        log.info(describe_failure(error) or str(error))
+        log.info(describe_failure(error))
 
 
 def _history() -> History:

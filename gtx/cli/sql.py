@@ -29,7 +29,7 @@ def sql(
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
     from gtx.cli.output import open_output, print_rows
-    from gtx.featurestore.db.connection import without_ending
+    from gtx.featurestore.db.database import without_ending
 
     if sum([query is not None, file is not None, views, script]) > 1:
         raise InputError("Give only one of a query, --file, --views and --script.")

@@ -11,8 +11,8 @@ import polars as pl
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import StoreReader
 from gtx.etl.wording import count
-from gtx.featurestore.db.connection import connect
 from gtx.featurestore.labels.views import labellable
+from gtx.featurestore.views import connect
 from gtx.report.charts import Axis, Chart, Tick, round_axis
 
 LEADING_BOTS = 5

@@ -10,8 +10,8 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.store import StoreReader
 from gtx.etl.store.coverage import address_coverage
 from gtx.etl.wording import count
-from gtx.featurestore.db.connection import connect
 from gtx.featurestore.snapshots.records import Snapshot
+from gtx.featurestore.views import connect
 from gtx.report.charts import GRID, Axis, Chart
 
 

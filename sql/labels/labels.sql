@@ -1,3 +1,4 @@
+-- @public
 -- One row per labelled account: the senders in the stored blocks that have logs, and the user's own.
 -- Senders who appear only in `near_misses` are doubtful, and have no row.
 --   address: The account

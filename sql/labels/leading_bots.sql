@@ -1,3 +1,4 @@
+-- @public
 -- One row per bot with a sandwich on record, those with most attacks first.
 --   bot_id: As in `labels`
 --   attacks: Its attacks, each over one pool or more

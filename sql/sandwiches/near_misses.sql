@@ -1,3 +1,4 @@
+-- @public
 -- One row per round trip in one pool that is not a sandwich. Its senders get no label from these blocks,
 -- unless they also attack.
 --   block_number: The block that holds it

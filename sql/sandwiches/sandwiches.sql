@@ -1,3 +1,4 @@
+-- @public
 -- One row per sandwich attack on one pool, in all stored blocks that have logs.
 --   block_number: The block that holds it
 --   block_time: Time of that block, in UTC

@@ -1,3 +1,4 @@
+-- @public
 -- One row per account in the newest scoring of a snapshot or table.
 --   address: The account
 --   probability: How likely the model holds it to be an attacker; null with no history

@@ -1,3 +1,4 @@
+-- @public
 -- One row per stored block.
 --   block_number: Height of the block
 --   block_hash: Hash of the block

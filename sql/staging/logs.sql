@@ -1,3 +1,4 @@
+-- @public
 -- One row per log of the stored blocks.
 --   block_number: The block that holds it
 --   transaction_index: Position in the block of the transaction that emitted it

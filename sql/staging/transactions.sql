@@ -1,3 +1,4 @@
+-- @public
 -- One row per transaction, however often and from wherever it was fetched.
 --   transaction_hash: Hash of the transaction
 --   block_number: The block that holds it

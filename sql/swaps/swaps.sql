@@ -1,3 +1,4 @@
+-- @public
 -- One row per swap on an exchange that gtx knows, read live from the stored logs.
 --   block_number: The block that holds it
 --   transaction_index: Position in the block of its transaction

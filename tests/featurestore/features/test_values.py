@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.featurestore.db import connection
+from gtx.featurestore.db import workspace
 from gtx.featurestore.features import engine
 from gtx.featurestore.features.compute import Stretch, compute_features, compute_stretches
 from gtx.featurestore.features.definitions import define
@@ -78,11 +78,11 @@ def test_every_real_account_matches_the_reference(accounts_store, copy_of, share
 
 def test_threads_ranges_and_spilling_change_no_digit(store, monkeypatch):
     simulate(store, 700, Scenario(accounts=5000, logs=False))
-    blocks, open_database = store.manifest().covered(), connection.open_database
+    blocks, open_database = store.manifest().covered(), workspace.open_database
 
     def use_threads(number):
         monkeypatch.setattr(
-            connection, "open_database", lambda: open_database().execute(f"SET threads = {number}")
+            workspace, "open_database", lambda: open_database().execute(f"SET threads = {number}")
         )
 
     use_threads(1)

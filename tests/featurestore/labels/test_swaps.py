@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gtx.etl.store import Store
-from gtx.featurestore.db.connection import connect
+from gtx.featurestore.views import connect
 from tests.featurestore.labels.blocks import (
     V2_SWAP,
     V4_SWAP,
@@ -128,7 +128,7 @@ def test_one_more_file_adds_an_exchange_and_labels_again(store, tmp_path):
     (folder / "swaps/exchanges/novel_swaps.sql").write_text(
         "SELECT *, 'novel' AS protocol, address AS pool,\n"
         "int256_at(data, 0) AS amount0, int256_at(data, 1) AS amount1\n"
-        f"from swap_logs WHERE topic0 = to_bytes('0x{topic('Trade(int256,int256)').hex()}')"
+        f"FROM swap_logs WHERE topic0 = to_bytes('0x{topic('Trade(int256,int256)').hex()}')"
     )
     assert subprocess.check_output([sys.executable, "-c", label]) == b"1\n"
     assert len(store.manifest().parts_with("verdicts")) == 1

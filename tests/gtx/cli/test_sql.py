@@ -15,7 +15,7 @@ import pytest
 from web3 import Web3
 
 import gtx
-from gtx.featurestore.db.connection import PUBLIC_VIEWS
+from gtx.featurestore.views import public_names
 from tests.support import GTX, run_gtx
 from tests.support.chain import add_blocks
 from tests.support.processes import running, running_gtx
@@ -126,7 +126,7 @@ def test_output_replaces_neither_an_input_nor_the_stores_files(store, tmp_path):
 
 
 def test_a_bad_query_in_python_names_the_views(store):
-    with pytest.raises(gtx.GtxError, match="sandwiches, near_misses, leading_bots, labels"):
+    with pytest.raises(gtx.GtxError, match=r"The views are: .*sandwiches, scores"):
         gtx.query("FROM score", store=store)
 
 
@@ -138,10 +138,36 @@ def test_the_views_open_in_a_plain_duckdb_client(accounts_store):
 
 def test_every_view_and_column_is_described(mainnet_store):
     connection = gtx.connect(mainnet_store)
-    views = dict(connection.sql("SELECT view_name, comment FROM duckdb_views()").fetchall())
-    assert all(views[name] for name in PUBLIC_VIEWS)
+    views = dict(
+        connection.sql(
+            "SELECT view_name, comment FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
+        ).fetchall()
+    )
+    assert {"transactions", "sandwiches", "features"} <= set(views) <= set(public_names())
+    assert all(views.values())
     bare = connection.sql("SELECT table_name, column_name FROM duckdb_columns() WHERE comment IS NULL")
-    assert [column for column in bare.fetchall() if column[0] in PUBLIC_VIEWS] == []
+    assert [column for column in bare.fetchall() if column[0] in views] == []
+
+
+@pytest.mark.parametrize("query", ["FROM stored_logs", "FROM bots", "SELECT uint256_at('a'::BLOB, 0)"])
+def test_internal_views_and_macros_are_hidden(store, query):
+    with pytest.raises(gtx.GtxError, match="does not exist"):
+        gtx.query(query, store=store)
+    with pytest.raises(duckdb.CatalogException):
+        gtx.connect(store).sql(query)
+
+
+def test_a_users_own_names_do_not_change_the_views(mainnet_store):
+    connection = gtx.connect(mainnet_store)
+    views = [name for (name,) in connection.sql("SHOW TABLES").fetchall()]
+    counts = " UNION ALL ".join(f"SELECT count(*) FROM {view}" for view in views)
+    before = connection.sql(counts).fetchall()
+    internal = "SELECT view_name FROM duckdb_views() WHERE schema_name = 'gtx_internal'"
+    for (name,) in connection.sql(internal).fetchall():
+        connection.execute(f"CREATE TABLE {name} AS SELECT 1; CREATE TEMP TABLE {name} AS SELECT 2")
+    connection.execute("CREATE TEMP MACRO to_hex_text(x) AS error('the user''s')")
+    assert connection.sql(counts).fetchall() == before
+    assert connection.sql("SELECT min(to_address) FROM transactions").fetchall()[0][0].startswith("0x")
 
 
 @contextmanager

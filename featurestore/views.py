@@ -1,0 +1,53 @@
+"""All of a store's views: every one for gtx's own queries, and the documented ones for users' SQL."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from gtx.etl.store import StoreReader
+from gtx.sql import catalog
+from gtx.sql.text import identifier, literal
+
+from . import scores
+from .db import connection
+from .features import views as feature_views
+from .labels import views as label_views
+
+INTERNAL_SCHEMA = "gtx_internal"
+SUPPLIED = label_views.SUPPLIED | feature_views.SUPPLIED | {"stored_scores": scores.stored_scores}
+
+connect = partial(connection.connect, supplied=SUPPLIED)
+
+
+def public_names() -> list[str]:
+    return sorted([*catalog.public_names(), *feature_views.PUBLIC])
+
+
+def public_definitions(reader: StoreReader, words: Iterable[str]) -> list[catalog.Definition]:
+    """The public views and macros that are among these words, and all that they use."""
+    return connection.definitions(reader, sorted({*words} & {*public_names()}), supplied=SUPPLIED)
+
+
+def statements_for_users(definitions: Sequence[catalog.Definition], *, described: bool) -> Iterator[str]:
+    """Create the public definitions in the current schema, and all others in the internal one.
+
+    Each use of an internal name is spelt with its schema, so a user's table of that name changes nothing.
+    """
+    internal = {found.name for found in definitions if not found.is_public}
+    yield f"CREATE SCHEMA IF NOT EXISTS {INTERNAL_SCHEMA}"
+    for found in definitions:
+        body = found.qualified(INTERNAL_SCHEMA, internal)
+        if found.is_macro:
+            yield body
+        elif not found.is_public:
+            yield f"CREATE VIEW {INTERNAL_SCHEMA}.{found.name} WITH (defer_binding) AS\n{body}"
+        elif not described:
+            yield f"CREATE VIEW {found.name} WITH (defer_binding) AS\n{body}"
+        else:
+            yield f"CREATE VIEW {found.name} AS\n{body}"
+            yield ";\n".join(_comments(found))
+
+
+def _comments(view: catalog.Definition) -> Iterator[str]:
+    yield f"COMMENT ON VIEW {view.name} IS {literal(view.description)}"
+    for column, text in view.column_descriptions.items():
+        yield f"COMMENT ON COLUMN {view.name}.{identifier(column)} IS {literal(text)}"
