@@ -1,7 +1,5 @@
 """The connection to a dask.distributed cluster whose workers share the store's folder."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import multiprocessing
@@ -10,44 +8,41 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+from distributed import Client, KilledWorker, Worker, WorkerPlugin
 
 from ..errors import InputError, SourceError, name_some
-from ..store import Store
+from .runner import Runner
 
-if TYPE_CHECKING:
-    from distributed import Client
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 _WAIT_SECONDS = 10
-_LONGEST_SILENCE_SECONDS, _LONGEST_WITHOUT_WORKERS_SECONDS = 60, 60
+_LONGEST_SILENCE_SECONDS = 60  # from the scheduler or a worker
+_LONGEST_WITHOUT_WORKERS_SECONDS = 60
 _SCHEDULER_LOST = "The Dask scheduler went away. Start it, and rerun: finished work is kept."
 _WORKERS_LOST = "The cluster has lost all its workers. Start some, and rerun: finished work is kept."
 
 
 @contextmanager
-def connect_to_cluster(store: Store, scheduler: str) -> Iterator[tuple[Executor, int]]:
-    """Yield an executor, and the number of workers behind it."""
+def open_cluster(scheduler: str, folder: Path) -> Iterator[Runner]:
     with _open_client(scheduler) as client:
         cluster = _Cluster(client)
-        store.root.mkdir(parents=True, exist_ok=True)
-        sees_store = cluster.start(_look_for(client, store.root)).result()
+        folder.mkdir(parents=True, exist_ok=True)
+        sees_store = cluster.start(_prepare_workers(client, folder)).result()
         if not sees_store:
             raise InputError(f"The cluster has no workers. Start some: dask worker {scheduler}")
         if blind := [worker for worker, sees in sees_store.items() if not sees]:
             raise InputError(
-                f"Workers {name_some(blind)} cannot see {store.root}. Mount the store at that path on each."
+                f"Workers {name_some(blind)} cannot see {folder}. Mount the store at that path on each."
             )
-        yield cluster, len(sees_store)
+        yield Runner(cluster, len(sees_store), is_remote=True)
 
 
 @contextmanager
 def _open_client(scheduler: str) -> Iterator[Client]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. In the gtx checkout: pip install ".[cluster]"') from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is raised here
     try:
         # Dask's own timeout does not cover a port that accepts the connection and then stays silent.
@@ -66,18 +61,30 @@ def _open_client(scheduler: str) -> Iterator[Client]:
             client.close(timeout=_WAIT_SECONDS)
 
 
-async def _look_for(client: Any, folder: Path) -> dict[str, bool]:
-    """Whether each worker sees it. One that dies meanwhile is left out."""
+class _NoProfiler(WorkerPlugin):
+    """Dask's profiler can deadlock a worker on Python 3.11 (python/cpython#106883)."""
+
+    def setup(self, worker: Worker) -> None:
+        if sampling := worker.periodic_callbacks.pop("profile", None):
+            sampling.stop()
+
+
+async def _prepare_workers(client: Any, folder: Path) -> dict[str, bool]:
+    """Return whether each worker sees the folder. On its own loop, a client's methods are coroutines."""
     try:
-        with suppress(TimeoutError):  # on its own loop, a client's methods are coroutines
+        with suppress(TimeoutError):
             await client.wait_for_workers(1, timeout=_WAIT_SECONDS)
-        return dict(await client.run(Path.is_dir, folder, on_error="ignore"))
+        async with asyncio.timeout(_LONGEST_SILENCE_SECONDS + _WAIT_SECONDS):
+            await client.register_plugin(_NoProfiler(), name="gtx-no-profiler")
+            return dict(await client.run(Path.is_dir, folder, on_error="ignore"))
+    except TimeoutError:
+        raise SourceError("A Dask worker is frozen. Restart it, and rerun.") from None
     except OSError:
         raise SourceError(_SCHEDULER_LOST) from None
 
 
 class _Cluster(Executor):
-    """Every future ends. Those of Dask's own executor may not, once the scheduler is gone."""
+    """Unlike Dask's own executor, it fails its futures once the scheduler or every worker is gone."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._loop = client, client.loop.asyncio_loop  # type: ignore[union-attr]
@@ -101,8 +108,6 @@ class _Cluster(Executor):
             task.cancel()
 
     async def _run(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
-        from distributed import KilledWorker
-
         if self._client.status != "running":
             raise SourceError(_SCHEDULER_LOST)
         future = self._client.submit(fn, *args, pure=False, **kwargs)
@@ -110,7 +115,7 @@ class _Cluster(Executor):
             result: Result = await future
         except KilledWorker:
             raise SourceError(
-                "Several workers died on one task, most likely out of memory. Give them more, and rerun: "
+                "Several workers died or froze on one task, most likely out of memory. Give them more, and rerun: "
                 "finished work is kept."
             ) from None
         except (CancelledError, OSError):
@@ -120,12 +125,20 @@ class _Cluster(Executor):
         return result
 
     async def _watch(self) -> str:
-        """Returns, with the reason, when no task can finish any more."""
+        """Have frozen workers replaced. Return, with the reason, when no task can finish any more."""
         idle_seconds = 0
+        silent_seconds: dict[tuple[str, float], int] = {}  # since a worker's latest heartbeat
         with suppress(OSError, RuntimeError):
             while self._client.status == "running" and (scheduler := self._client.scheduler):
-                cluster = await asyncio.wait_for(scheduler.identity(n_workers=1), _LONGEST_SILENCE_SECONDS)
-                idle_seconds = 0 if cluster["workers"] else idle_seconds + 1
+                cluster = await asyncio.wait_for(scheduler.identity(n_workers=-1), _LONGEST_SILENCE_SECONDS)
+                beats = [(address, worker["last_seen"]) for address, worker in cluster["workers"].items()]
+                silent_seconds = {beat: silent_seconds.get(beat, 0) + 1 for beat in beats}
+                if frozen := [beat[0] for beat in beats if silent_seconds[beat] > _LONGEST_SILENCE_SECONDS]:
+                    log.warning(f"Dask workers {name_some(frozen)} are frozen. Others repeat their tasks.")
+                    await scheduler.restart_workers(
+                        workers=frozen, wait_for_workers=False, on_error="return", stimulus_id="gtx"
+                    )
+                idle_seconds = 0 if beats else idle_seconds + 1
                 if idle_seconds > _LONGEST_WITHOUT_WORKERS_SECONDS:
                     return _WORKERS_LOST
                 await asyncio.sleep(1)

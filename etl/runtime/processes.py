@@ -5,7 +5,6 @@ script again. Here one fresh interpreter imports what the tasks need, and then f
 when its connection does.
 """
 
-import gc
 import os
 import signal
 import subprocess
@@ -86,11 +85,8 @@ class ProcessPool(ThreadPoolExecutor):
 
 
 def serve(handles: list[int], preload: list[str]) -> None:
-    gc.disable()
     for module in preload:
         import_module(module)
-    gc.freeze()  # or collecting would copy the shared pages into each worker
-    gc.enable()
     connections = [Connection(handle) for handle in handles]
     own = next((connection for connection in connections[1:] if os.fork() == 0), connections[0])
     del connections  # closes the others, so that a worker's death is seen
@@ -107,7 +103,7 @@ def serve(handles: list[int], preload: list[str]) -> None:
 
 
 def _end(*_: object) -> None:
-    """The first worker waits for the others, which in a container nobody else may do."""
+    """The first worker collects the others' exits. In a container they could otherwise stay as zombies."""
     with suppress(ChildProcessError):
         while True:
             os.wait()

@@ -1,4 +1,4 @@
-"""Messages and progress, on stderr: a bar on a terminal, an occasional line elsewhere."""
+"""Progress: a bar on a terminal and in a notebook, an occasional log record elsewhere."""
 
 import logging
 import sys
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 Advance = Callable[[float], None]
 
-_OPENING_SECONDS = 1.0  # a rate limit lets a burst through at first, which would flatter the estimate
+_OPENING_SECONDS = 1.0  # left out of the estimate, since a rate limit lets a burst through at first
 _FIRST_LINE_SECONDS = 5.0
 _LONGEST_SILENCE_SECONDS = 60.0
 
@@ -20,14 +20,16 @@ _LONGEST_SILENCE_SECONDS = 60.0
 @contextmanager
 def progress(doing: str, total: int, unit: str) -> Iterator[Advance]:
     """Yield a function that takes the amount of work just finished."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")):
         yield _Lines(doing, total, unit).advance
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     columns = (doing, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn(), "left")
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # A notebook redraws a line as a terminal does. rich's own way for notebooks needs ipywidgets.
+    console = Console(file=sys.stderr, force_terminal=True, force_jupyter=False)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(doing, total=total)
         yield lambda amount: bar.advance(task, amount)
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..errors import InputError
 from ..store import Store
-from .runner import Runner, open_threads
+from .runner import Runner
 
 
 @contextmanager
-def open_runner(store: Store, scheduler: str | None = None, *, threads: int = 1) -> Iterator[Runner]:
-    """A runner on the cluster at `scheduler`, or else on `threads` threads of this process."""
-    if scheduler:
-        from .cluster import connect_to_cluster
-
-        with connect_to_cluster(store, scheduler) as (executor, workers):
-            yield Runner(executor, workers, is_remote=True)
-    elif threads == 1:
+def open_runner(store: Store, scheduler: str | None = None) -> Iterator[Runner]:
+    """A runner on the cluster at `scheduler`, or else in the caller's own thread."""
+    if not scheduler:
         yield Runner(None, 1)
-    else:
-        with open_threads(threads) as runner:
-            yield runner
+        return
+    try:
+        from .cluster import open_cluster
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In the gtx checkout: pip install ".[cluster]"') from None
+    with open_cluster(scheduler, store.root) as runner:
+        yield runner

@@ -17,7 +17,7 @@ from ..errors import InputError, SourceError, name_some
 from ..ranges import BlocksLike, parse_blocks
 from ..runtime.interrupts import ctrl_c_deferred
 from ..runtime.progress import progress
-from ..runtime.tasks import open_runner
+from ..runtime.runner import open_threads
 from ..store import Store
 from ..store.coverage import FETCHED, LOOKED_UP, HistoryCoverage, HistoryRange, address_coverage
 from ..store.histories import add_histories
@@ -63,12 +63,12 @@ class FetchedHistories:
 
 @dataclass(frozen=True)
 class HistoryPlan:
-    key: str  # by which a rerun finds the end block again
+    key: str  # a digest of the request, under which the manifest keeps `end` for a rerun
     end: int
     addresses: int
     wanted: BlockSet
     missing: dict[str, BlockSet]  # only the addresses that lack some blocks
-    first_records: list[HistoryRange]
+    first_records: list[HistoryRange]  # stored at the start, so that a killed fetch shows as cut off
     tag: str
 
     @cached_property
@@ -117,7 +117,7 @@ def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
     with store.edit() as edit:
         edit.claim_chain(chain_id)
         if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, plan.end):
-            edit.finalize(plan.end)  # unless that would vouch for blocks stored before they were final
+            edit.finalize(plan.end)  # but blocks stored before they were final need a node's check first
         edit.manifest.unfinished_fetches[plan.key] = plan.end
         add_histories(edit, None, plan.first_records, plan.tag)
     if plan.missing:
@@ -175,7 +175,7 @@ class _Fetch:
 
     def run(self) -> None:
         with (
-            open_runner(self.store, threads=self.source.threads) as runner,
+            open_threads(self.source.threads) as runner,
             progress("Fetching", self.total, "addresses") as advance,
         ):
             rounds = 0

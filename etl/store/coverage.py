@@ -1,23 +1,24 @@
-"""Which blocks a store holds each address's history for."""
+"""For which blocks a store holds every transaction of an address."""
 
+import glob
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Container
+from functools import cache, cached_property
+from typing import NamedTuple, Protocol
 
 from ..blockset import BlockSet
-from . import StoreReader
+from .folder import StoreFolder
+from .manifest import COVERAGE, Manifest
 
-# The tags of coverage: what brought the histories.
+# The tags of coverage, which say what brought the histories.
 FETCHED, IMPORTED = "", "import"
-LOOKED_UP = "lookup"  # fetched only to score an address, so not among a snapshot's default accounts
+LOOKED_UP = "lookup"  # fetched only to answer a question about the address
 
 
 class HistoryRange(NamedTuple):
     """Every transaction of `address` in `blocks` is stored.
 
-    It is `complete` when a fetch or import got all that it asked for. Other records are progress: a rerun
+    It is `complete` when a fetch or import got all that it asked for. Other ranges are progress: a rerun
     skips their blocks, but no feature is computed from them.
     """
 
@@ -26,35 +27,66 @@ class HistoryRange(NamedTuple):
     complete: bool
 
 
-@dataclass(frozen=True)
-class HistoryCoverage:
-    stored: BlockSet = field(default_factory=BlockSet)
-    complete: BlockSet = field(default_factory=BlockSet)  # empty for a history that is cut off
+class HistoryCoverage(NamedTuple):
+    """The ranges of one address, added up."""
+
+    stored: BlockSet = BlockSet()
+    complete: BlockSet = BlockSet()  # empty for a history that is cut off
+
+
+class ReaderOrEdit(Protocol):
+    manifest: Manifest
+
+    @property
+    def store(self) -> StoreFolder: ...
+
+
+class Coverage:
+    """What whole blocks and histories cover together."""
+
+    def __init__(self, reader: ReaderOrEdit) -> None:
+        self.reader, self.blocks = reader, reader.manifest.covered()
+
+    @cached_property
+    def histories(self) -> dict[str, HistoryCoverage]:
+        return address_coverage(self.reader)
+
+    @cached_property
+    def requested(self) -> list[str]:
+        """The addresses that the user fetched or imported. Looked-up ones count only if there is no other."""
+        tags = {part.tag for part in self.reader.manifest.parts_with(COVERAGE)}
+        is_mixed = tags > {LOOKED_UP}
+        return list(address_coverage(self.reader, tags - {LOOKED_UP}) if is_mixed else self.histories)
+
+    def is_cut_off(self, address: str) -> bool:
+        return address in self.histories and not self.histories[address].complete
+
+    def blocks_of(self, address: str) -> BlockSet:
+        history = self.histories.get(address, HistoryCoverage()).complete
+        return history | self.blocks if history and self.blocks else history or self.blocks
 
 
 def address_coverage(
-    reader: StoreReader, tags: Container[str] = (FETCHED, IMPORTED, LOOKED_UP)
+    reader: ReaderOrEdit, tags: Container[str] = (FETCHED, IMPORTED, LOOKED_UP)
 ) -> dict[str, HistoryCoverage]:
-    """Each address that a fetch or import has asked for. Whole blocks cover every address besides."""
-    return coverage_by_address(
-        record
-        for part in reader.manifest.parts_with("coverage")
-        if part.tag in tags
-        for record in zip(*reader.store.load(part, "coverage").to_pydict().values(), strict=True)
-    )
+    """Each address that has a history with one of these tags, in order."""
+    parts = [part for part in reader.manifest.parts_with(COVERAGE) if part.tag in tags]
+    if not parts:
+        return {}
+    import duckdb  # and not Arrow, whose import takes longer than the rest of a quick command
 
-
-def coverage_by_address(records: Iterable[tuple[bytes, int, int, bool]]) -> dict[str, HistoryCoverage]:
-    """Add up the rows of the table `coverage`."""
+    paths = [glob.escape(f"{reader.store.root}/{part.path(COVERAGE)}") for part in parts]
     found = defaultdict(list)
-    for address, first, last, is_complete in records:
-        found[address].append((first, last, is_complete))
+    with duckdb.connect() as database:
+        rows = database.read_parquet(paths, hive_partitioning=False)
+        for address, *bounds in rows.project("address, first_block, last_block, whole").fetchall():
+            found[address].append(tuple(bounds))
 
-    @cache  # the addresses of one fetch have the same records
-    def add_up(*own: tuple[int, int, bool]) -> HistoryCoverage:
+    @cache  # the addresses of one fetch have the same ranges
+    def add_up(*ranges: tuple[int, int, bool]) -> HistoryCoverage:
         return HistoryCoverage(
-            BlockSet((first, last) for first, last, _ in own),
-            BlockSet((first, last) for first, last, is_complete in own if is_complete),
+            BlockSet((first, last) for first, last, _ in ranges),
+            BlockSet((first, last) for first, last, is_complete in ranges if is_complete),
         )
 
     return {f"0x{address.hex()}": add_up(*found[address]) for address in sorted(found)}

@@ -1,11 +1,8 @@
 """Changes to a store, made under its write lock and published by replacing the manifest."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,10 +11,8 @@ from ..chains import chain_name
 from ..disk import write_atomically
 from ..errors import SourceError, StoreError
 from . import leases
+from .folder import StoreFolder
 from .manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, Retired, blocks_of
-
-if TYPE_CHECKING:
-    from . import Store
 
 _ABANDONED_AFTER_SECONDS = 3600
 
@@ -32,12 +27,9 @@ class ChainBreak(SourceError):
         )
         self.child = child
 
-    def __reduce__(self) -> tuple[type[ChainBreak], tuple[int]]:
-        return ChainBreak, (self.child,)
-
 
 class Edit:
-    def __init__(self, store: Store, manifest: Manifest) -> None:
+    def __init__(self, store: StoreFolder, manifest: Manifest) -> None:
         self.store, self.manifest = store, manifest
         manifest.version += 1
         manifest.retired = [
@@ -91,7 +83,7 @@ class Edit:
             tables = {}
             for table in parts[0].files:
                 pieces = [self.store.load(part, table) for part in parts]
-                rows = pa.concat_tables(pieces, promote_options="default")  # writers differ on nullability
+                rows = pa.concat_tables(pieces, promote_options="default")
                 if keep:
                     rows = rows.filter(pc.is_in(rows["block_number"], pa.array(keep, pa.int64())))
                 tables[table] = rows.sort_by("block_number") if "block_number" in rows.column_names else rows

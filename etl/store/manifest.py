@@ -1,14 +1,18 @@
 """The manifest: which files of a store are current, and what they cover."""
 
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from ..blockset import BlockSet
+from ..errors import StoreError
 
 FORMAT = 1
 
-# Kinds of part. Any other kind holds results derived from whole blocks, and goes when they go.
+# Kinds of part. A part of any other kind is derived from its blocks, and is dropped with them.
 BLOCKS = "blocks"
 HISTORIES = "histories"
 COVERAGE = "coverage"
@@ -69,7 +73,7 @@ class Manifest(Struct):
     simulated: bool = False
     finalized: int = -1  # blocks above this one can still be reorganised
     blocks_dropped_at: int = 0  # the last version that removed or replaced stored blocks or histories
-    unfinished_fetches: dict[str, int] = {}  # digest of an address fetch: the end block that it fixed
+    unfinished_fetches: dict[str, int] = {}  # the end block of each fetch of histories, by its digest
     parts: list[Part] = []  # in block order
     retired: list[Retired] = []
 
@@ -85,6 +89,35 @@ class Manifest(Struct):
 
     def rows(self, table: str) -> int:
         return sum(part.files[table].rows for part in self.parts_with(table))
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def decode_manifest(path: Path) -> Manifest:
+    text = path.read_bytes()
+    try:
+        if (found := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
+            raise StoreError(
+                f"{path.parent} has format version {found}, and this gtx reads {FORMAT}. Upgrade gtx."
+            )
+        manifest = msgspec.json.decode(text, type=Manifest)
+        _check_paths(manifest)
+    except ValueError as error:
+        raise StoreError(
+            f"{path} is damaged or is not a gtx manifest ({error}). "
+            "Restore it from a backup, or choose another folder with --store."
+        ) from None
+    return manifest
+
+
+def _check_paths(manifest: Manifest) -> None:
+    """A store from elsewhere must not make gtx read or delete files outside it."""
+    names = "".join(name for part in manifest.parts for name in (part.name, *part.files))
+    retired = "".join(f"{path} " for entry in manifest.retired for path in entry.paths)
+    if not re.fullmatch(r"[\w-]*", names) or not re.fullmatch(r"(data/\w+/[\w-]+\.parquet )*", retired):
+        raise ValueError("it names a file outside the store")
 
 
 def blocks_of(parts: Iterable[Part]) -> BlockSet:

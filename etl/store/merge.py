@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from . import Store
 from .manifest import Manifest, Part
+from .store import Store
 
 SMALL_BYTES = 4 << 20
 MERGED_BYTES = 32 << 20
@@ -25,7 +25,7 @@ def merge_small_parts(store: Store) -> None:
 
 
 def _groups(manifest: Manifest) -> Iterator[list[Part]]:
-    """Small parts of one family with no large one between them, so a merged part spans few blocks."""
+    """Small parts with the same kind, tag and tables, and no large one between them in block order."""
     open_groups: dict[tuple[str, ...], list[Part]] = defaultdict(list)
     for part in manifest.parts:
         family = (part.kind, part.tag, *sorted(part.files))

@@ -6,18 +6,18 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
-import xxhash
 
 from ..blockset import BlockSet
+from ..disk import checksum_of
 from ..runtime.progress import progress
-from ..runtime.tasks import open_runner
-from . import Store, StoreReader
+from ..runtime.runner import open_threads
 from .coverage import HistoryRange, address_coverage
 from .edit import Edit
+from .folder import StoreFolder
 from .histories import add_histories
 from .manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
+from .store import StoreReader
 
 STRAY_FOLDER = "stray"
 
@@ -34,14 +34,14 @@ class Damage:
 def find_damage(reader: StoreReader) -> list[Damage]:
     store, parts = reader.store, reader.manifest.parts
     damage = list(_between_parts(reader.manifest))
-    with open_runner(store, threads=_THREADS) as runner, progress("Checking", len(parts), "parts") as advance:
+    with open_threads(_THREADS) as runner, progress("Checking", len(parts), "parts") as advance:
         for found in runner.map(partial(_within_part, store), parts):
             damage += found
             advance(1)
     return sorted(damage, key=lambda each: each.path)
 
 
-def find_strays(store: Store, manifest: Manifest) -> list[str]:
+def find_strays(store: StoreFolder, manifest: Manifest) -> list[str]:
     """Parquet files that gtx ignores but a glob would read. A killed writer can leave some."""
     known = {part.path(table) for part in manifest.parts for table in part.files}
     known |= {path for retired in manifest.retired for path in retired.paths}
@@ -64,7 +64,7 @@ def mend(edit: Edit, damage: list[Damage]) -> None:
         edit.manifest.blocks_dropped_at = edit.manifest.version
 
 
-def set_aside(store: Store, path: Path) -> None:
+def set_aside(store: StoreFolder, path: Path) -> None:
     aside = store.root / STRAY_FOLDER / str(path.relative_to(store.root)).removeprefix("data/")
     aside.parent.mkdir(parents=True, exist_ok=True)
     path.replace(aside)
@@ -72,9 +72,8 @@ def set_aside(store: Store, path: Path) -> None:
 
 def _uncover(edit: Edit, lost: BlockSet) -> None:
     """Nothing tells whose rows a lost file held, so every history that reaches into it is cut off."""
-    reader = StoreReader(edit.store, edit.manifest, None)
     by_tag = {
-        tag: address_coverage(reader, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
+        tag: address_coverage(edit, [tag]) for tag in {p.tag for p in edit.manifest.parts_with(COVERAGE)}
     }
     edit.remove(edit.manifest.parts_with(COVERAGE))
     for tag, covered in by_tag.items():
@@ -98,29 +97,27 @@ def _between_parts(manifest: Manifest) -> Iterator[Damage]:
         yield from (Damage(part.path(min(part.files)), problem, part) for part in (earlier, later))
 
 
-def _within_part(store: Store, part: Part) -> list[Damage]:
+def _within_part(store: StoreFolder, part: Part) -> list[Damage]:
     problems = {table: _file_problem(store, part, table) for table in part.files}
     if "blocks" in part.files and not any(problems.values()):
         problems["blocks"] = _chain_problem(store, part)
     return [Damage(part.path(table), problem, part) for table, problem in problems.items() if problem]
 
 
-def _file_problem(store: Store, part: Part, table: str) -> str | None:
-    listed = part.files[table]
-    try:
-        content = (store.root / part.path(table)).read_bytes()
-    except FileNotFoundError:
+def _file_problem(store: StoreFolder, part: Part, table: str) -> str | None:
+    listed, path = part.files[table], store.root / part.path(table)
+    if not path.exists():
         return "it is missing"
-    if len(content) != listed.size:
-        return f"it has {len(content):,} bytes, not {listed.size:,}"
-    if xxhash.xxh3_64_hexdigest(content) != listed.checksum:
+    if (size := path.stat().st_size) != listed.size:
+        return f"it has {size:,} bytes, not {listed.size:,}"
+    if checksum_of(path) != listed.checksum:
         return "its content has changed"
-    if (rows := pq.read_metadata(pa.BufferReader(content)).num_rows) != listed.rows:
+    if (rows := pq.read_metadata(path).num_rows) != listed.rows:
         return f"it has {rows:,} rows, not {listed.rows:,}"
     return None
 
 
-def _chain_problem(store: Store, part: Part) -> str | None:
+def _chain_problem(store: StoreFolder, part: Part) -> str | None:
     columns = ["block_number", "block_hash", "parent_hash", "transaction_count"]
     numbers, hashes, parents, counts = store.load(part, "blocks", columns).to_pydict().values()
     if len(numbers) != len(part.blocks) or BlockSet.of(numbers) != part.blocks:

@@ -11,7 +11,7 @@ from gtx.etl.chains import chain_name
 from gtx.etl.disk import bytes_under
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store, StoreLike, StoreReader
-from gtx.etl.store.coverage import FETCHED, IMPORTED, address_coverage
+from gtx.etl.store.coverage import Coverage
 from gtx.etl.store.manifest import Manifest
 from gtx.featurestore.labels.views import USER_LABELS, labellable, unlabelled
 from gtx.featurestore.scores import scores_path
@@ -87,11 +87,9 @@ def status(*, store: StoreLike = None) -> Status:
 
 
 def _histories(reader: StoreReader) -> Histories:
-    if not reader.manifest.parts_with("coverage"):
-        return Histories()
-    coverage = address_coverage(reader)
-    asked_for = address_coverage(reader, (FETCHED, IMPORTED)) or coverage
-    ends = [coverage[address].complete.last for address in asked_for if coverage[address].complete]
+    coverage = Coverage(reader)
+    asked_for = coverage.requested
+    ends = [blocks.last for address in asked_for if (blocks := coverage.histories[address].complete)]
     return Histories(
         len(ends), len(asked_for) - len(ends), reader.manifest.rows("histories"), min(ends, default=-1)
     )

@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from itertools import count
 
 from gtx.cascade import threads
-from gtx.etl.runtime.tasks import open_runner
+from gtx.etl.runtime.runner import open_threads
 
 NAPS = [0.001] * 3
 UNBROKEN_RUNS = 20  # threads race, so the number of lines varies a little
@@ -31,7 +31,7 @@ def press_at(number):
 
 
 def tasks(line):
-    with open_runner(None, threads=2) as runner:
+    with open_threads(2) as runner:
         press_at(line)
         results = list(runner.map(time.sleep, NAPS))
         sys.settrace(None)

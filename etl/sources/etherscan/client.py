@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import requests
+from requests.adapters import HTTPAdapter
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from ...errors import InputError, SourceError
@@ -15,6 +16,7 @@ from ...secrets import host_of, redact
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 FREE_RATE = 3.0
+MOST_CONNECTIONS = 32
 
 _ATTEMPTS = 10
 _ATTEMPTS_BEFORE_FIRST_ANSWER = 3
@@ -42,7 +44,7 @@ class QueryTimeout(SourceError):
     """The service gave up on a range of blocks."""
 
 
-class _Passing(SourceError):
+class _Transient(SourceError):
     """A failure that a later try may not meet."""
 
 
@@ -65,13 +67,14 @@ class Client:
         self.pacer = Pacer(FREE_RATE if rate is None else rate)
         self._permitted_rate, self._slowed_at = self.pacer.rate, 0.0
         self._attempts = _ATTEMPTS_BEFORE_FIRST_ANSWER
-        self._sessions = threading.local()
+        self._session = requests.Session()
+        self._session.mount(self.url, HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
         self.closed = threading.Event()
 
     def call(self, **query: object) -> Any:
         """The reply's `result`."""
         retrying = Retrying(
-            retry=retry_if_exception_type(_Passing),
+            retry=retry_if_exception_type(_Transient),
             wait=wait_exponential(multiplier=0.25, max=15),
             stop=lambda state: stop_after_attempt(self._attempts)(state),
             sleep=self._sleep,
@@ -89,26 +92,14 @@ class Client:
             raise SourceError("The fetch was stopped.")
         key = {"apikey": self._key} if self._key else {}
         try:
-            response = self._session().get(
+            response = self._session.get(
                 self.url, params={"chainid": self.chain_id, **query, **key}, timeout=_TIMEOUTS
             )
         except requests.RequestException as error:  # its text holds the whole URL
-            raise _Passing(
+            raise _Transient(
                 f"No answer from {self.host} ({type(error).__name__}). Check the URL and your connection."
             ) from None
         return self._result(response)
-
-    def _session(self) -> requests.Session:
-        if not hasattr(self._sessions, "session"):
-            session = self._sessions.session = requests.Session()
-            # Looked up once: requests would scan the environment again for every call.
-            settings = session.merge_environment_settings(self.url, {}, None, None, None)
-            session.proxies, session.verify, session.trust_env = (
-                settings["proxies"],
-                settings["verify"],
-                False,
-            )
-        return self._sessions.session  # type: ignore[no-any-return]
 
     def _result(self, response: requests.Response) -> Any:
         try:
@@ -116,7 +107,7 @@ class Client:
         except msgspec.DecodeError:
             reply = _Reply(message=f"HTTP {response.status_code} that is not an Etherscan reply")
             if response.ok and self._attempts == _ATTEMPTS:
-                raise _Passing(f"{self.host} sent a broken reply.") from None
+                raise _Transient(f"{self.host} sent a broken reply.") from None
         is_empty = reply.result == [] and str(reply.message).lower().startswith("no transactions found")
         # Replies of the proxy module have no status.
         if response.ok and reply.result is not None and (str(reply.status) != "0" or is_empty):
@@ -133,11 +124,11 @@ class Client:
                 return SourceError(f"{answered} {remedy}")
         if http_status == 429 or re.search(_RATE_LIMITED, words, re.IGNORECASE):
             self._slow_down(words)
-            return _Passing(f"{answered} Lower --rate, or stop other programs that use this key.")
+            return _Transient(f"{answered} Lower --rate, or stop other programs that use this key.")
         if "query timeout" in words.lower():
             return QueryTimeout(answered)
         if http_status >= 500 or re.search(_BUSY, words, re.IGNORECASE):
-            return _Passing(f"{answered} Try again later.")
+            return _Transient(f"{answered} Try again later.")
         return Refused(f"{answered} Check --etherscan-url and ETHERSCAN_API_KEY.")
 
     def _slow_down(self, words: str) -> None:

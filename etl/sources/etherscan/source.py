@@ -11,12 +11,11 @@ import pyarrow as pa
 from ...chains import CHAINS, MAINNET
 from ...errors import SourceError
 from ..history_fetch import AddressError, Page
-from .client import Client, QueryTimeout, Refused
+from .client import MOST_CONNECTIONS, Client, QueryTimeout, Refused
 from .txlist import TxlistRow, to_transactions
 
 PAGE_ROWS = 1000
 WINDOW_ROWS = 10_000  # page × offset may not pass this
-_MOST_THREADS = 32
 _FINALITY_SECONDS = 20 * 60
 
 
@@ -24,7 +23,7 @@ class EtherscanSource:
     def __init__(self, client: Client) -> None:
         self.client, self.chain_id = client, client.chain_id
         # Enough calls in flight to use the whole rate when each takes two seconds.
-        self.threads = math.ceil(min(_MOST_THREADS, 2 * client.pacer.rate + 1))
+        self.threads = math.ceil(min(MOST_CONNECTIONS, 2 * client.pacer.rate + 1))
         # A service cuts a page at its cap without saying so. The cap is at least the longest page seen,
         # so only a page shorter than that is surely the last.
         self._longest_page = 1

@@ -4,7 +4,7 @@ import msgspec
 import polars as pl
 import pyarrow as pa
 
-from ...datasets import schema
+from ...datasets import conform
 
 
 class TxlistRow(msgspec.Struct, rename="camel", gc=False):
@@ -55,8 +55,4 @@ def to_transactions(rows: pl.DataFrame) -> pa.Table:
         method_id=pl.when(calldata.bin.size() >= 4).then(calldata.bin.head(4)),
         input=calldata,
     ).to_arrow(compat_level=pl.CompatLevel.oldest())
-    stored = schema("histories")
-    for field in stored:
-        if field.name not in converted.column_names:
-            converted = converted.append_column(field, pa.nulls(converted.num_rows, field.type))
-    return converted.select(stored.names).cast(stored)
+    return conform("histories", converted)

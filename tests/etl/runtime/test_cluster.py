@@ -25,6 +25,8 @@ DASK = Path(sys.executable).with_name("dask")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 BLOCKS = 160
 
+pytestmark = pytest.mark.slow
+
 
 def saboteur(order):
     """When a task starts, one worker takes the `order` file and sends the signal that it names."""
@@ -119,6 +121,21 @@ def test_a_frozen_scheduler_is_not_waited_for(cluster, store, monkeypatch):
     with open_runner(store, cluster.address) as runner, pytest.raises(SourceError, match="went away"):
         monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 2)
         list(runner.map(abs, range(1000)))
+
+
+def test_a_frozen_worker_is_replaced_and_none_runs_the_profiler(cluster, store, monkeypatch, caplog):
+    def is_profiling(dask_worker):
+        return "profile" in dask_worker.periodic_callbacks
+
+    cluster.fill_up(2)
+    with Client(cluster.address, set_as_default=False) as client:
+        assert list(client.run(is_profiling).values()) == [True, True]
+        with open_runner(store, cluster.address) as runner:
+            assert list(client.run(is_profiling).values()) == [False, False]
+            monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 5)
+            cluster.at_the_next_task(signal.SIGSTOP)
+            assert sorted(runner.map(abs, range(-3, 0))) == [1, 2, 3]
+    assert "are frozen" in caplog.text
 
 
 def test_a_task_fails_with_its_own_error_or_with_the_last_worker(cluster, store, tmp_path, monkeypatch):

@@ -1,0 +1,86 @@
+"""Read and write single files of a store. Nothing here takes a lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..blockset import BlockSet
+from ..datasets import DATASETS, conform, to_parquet
+from ..disk import checksum_of, replacing, unique_suffix, write_atomically
+from ..errors import StoreError
+from .manifest import File, Manifest, Part, Run, decode_manifest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class StoreFolder:
+    def __init__(self, root: Path) -> None:
+        self.root, self.manifest_path = root, root / "manifest.json"
+
+    def manifest(self) -> Manifest:
+        """What the store holds now. To open the files that it lists, use `Store.read`."""
+        try:
+            return decode_manifest(self.manifest_path)
+        except NotADirectoryError:
+            raise StoreError(f"{self.root} is not a folder. Give --store a folder.") from None
+        except FileNotFoundError:
+            # A first write that was killed leaves lease 1. Any other lease proves that there was a manifest.
+            is_lost = any(lease.name != "1" for lease in self.root.glob("leases/[0-9]*"))
+            if is_lost and not self.manifest_path.exists():
+                raise StoreError(
+                    f"{self.manifest_path} is missing, and nothing else tells which files are current. "
+                    "Restore it from a backup, or fetch into another folder with --store."
+                ) from None
+            return Manifest()
+
+    def stage(self, kind: str, tag: str, blocks: BlockSet, tables: Mapping[str, pa.Table]) -> Part:
+        """Write a part's files, in any process. Readers see them once an `Edit` has added the part."""
+        import xxhash
+
+        name = f"{blocks.first:09}_to_{blocks.last:09}_{unique_suffix()}" if blocks else unique_suffix()
+        part = Part(kind, tag, name, _runs(blocks, tables.get("blocks")), files={})
+        for table, rows in tables.items():
+            content = memoryview(to_parquet(table, rows))
+            write_atomically(self.staged_path(part, table), content)
+            part.files[table] = File(rows.num_rows, len(content), xxhash.xxh3_64_hexdigest(content))
+        return part
+
+    def stage_with(self, kind: str, tag: str, blocks: BlockSet, write: Callable[[Path], int]) -> Part:
+        """Stage a part with one table, named as its kind. `write` fills a file and returns its rows."""
+        part = self.stage(kind, tag, blocks, {})
+        with replacing(path := self.staged_path(part, kind)) as temporary:
+            rows = write(temporary)
+        part.files[kind] = File(rows, path.stat().st_size, checksum_of(path))
+        return part
+
+    def staged_path(self, part: Part, table: str) -> Path:
+        return self.root / "staging" / f"{part.name}.{table}"
+
+    def load(self, part: Part, table: str, columns: list[str] | None = None) -> pa.Table:
+        """Read one file of a current part: these columns, or else all that its table has today."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            rows = pq.ParquetFile(self.root / part.path(table)).read(columns)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise StoreError(f"Cannot read {part.path(table)} ({error}). Run `gtx verify`.") from None
+        return conform(table, rows) if columns is None and table in DATASETS else rows
+
+
+def _runs(blocks: BlockSet, headers: pa.Table | None) -> list[Run]:
+    if headers is None:
+        return [Run(first, last) for first, last in blocks.ranges]
+    row_of = {number: row for row, number in enumerate(headers["block_number"].to_pylist())}
+
+    def hash_at(column: str, number: int) -> str | None:
+        value = headers[column][row_of[number]].as_py()
+        return value.hex() if value else None
+
+    return [
+        Run(first, last, hash_at("parent_hash", first), hash_at("block_hash", last))
+        for first, last in blocks.ranges
+    ]
