@@ -115,8 +115,8 @@ class _Cluster(Executor):
             result: Result = await future
         except KilledWorker:
             raise SourceError(
-                "Several workers died or froze on one task, most likely out of memory. Give them more, and rerun: "
-                "finished work is kept."
+                "Several workers died or froze on one task, most likely out of memory. Give them more, "
+                "and rerun: finished work is kept."
             ) from None
         except (CancelledError, OSError):
             if future.status == "error":  # the task's own, such as a full disk

@@ -10,13 +10,13 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import StoreError, name_some
 from gtx.etl.runtime.progress import progress
 from gtx.etl.store import Store, StoreLike, StoreReader
+from gtx.etl.store.coverage import Coverage
 
 from ..db import scans
 from ..db.workspace import workspace
 from . import engine
 from .custom import with_own_features
 from .definitions import FeatureDefinition
-from .scope import Covering
 from .views import select_addresses
 
 _MOST_RANGES_TO_PICK_OUT = 100
@@ -76,8 +76,8 @@ def recent_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> l
     with no transaction in the store, or whose history is cut off, is left out.
     """
     with Store(store).read() as reader:
-        covering = Covering(reader)
-        covered = {each: covering.blocks_of(each) for each in addresses if not covering.is_cut_off(each)}
+        coverage = Coverage(reader)
+        covered = {each: coverage.blocks_of(each) for each in addresses if not coverage.is_cut_off(each)}
         last_active = _last_active_blocks(reader, covered)
     stretches = []
     for address in filter(last_active.__contains__, covered):
@@ -146,12 +146,12 @@ def _with_own_features(
 
 
 def _check_covered(reader: StoreReader, stretches: Sequence[Stretch]) -> None:
-    covering = Covering(reader)
-    beyond_whole = {blocks: blocks - covering.whole_blocks for blocks in {each.blocks for each in stretches}}
+    coverage = Coverage(reader)
+    beyond_whole = {blocks: blocks - coverage.blocks for blocks in {each.blocks for each in stretches}}
     lacking = {
         address: missing
         for address, blocks in stretches
-        if beyond_whole[blocks] and (missing := blocks - covering.blocks_of(address))
+        if beyond_whole[blocks] and (missing := blocks - coverage.blocks_of(address))
     }
     if lacking:
         raise StoreError(

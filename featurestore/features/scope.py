@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import and_
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.datasets import COLUMNS
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.store import StoreReader
-from gtx.etl.store.coverage import LOOKED_UP, coverage_by_address
-from gtx.etl.store.manifest import Part
+from gtx.etl.store.coverage import LOOKED_UP, Coverage
 from gtx.etl.wording import count
 
-from ..db.database import open_database
-from ..db.scans import scan_parts
 from ..snapshots.records import Population
 from .clock import Clock, Lookback, Moment
 from .definitions import digest_of
@@ -36,52 +32,15 @@ class Scope:
         return "senders" if self.addresses is None else digest_of(*sorted(self.addresses))
 
 
-class Covering:
-    """The blocks in which a store holds every transaction of an address."""
-
-    def __init__(self, reader: StoreReader) -> None:
-        self.reader, self.whole_blocks = reader, reader.manifest.covered()
-
-    @cached_property
-    def histories(self) -> dict[str, BlockSet]:
-        """What each fetched address is covered for, whole blocks aside. Empty where it is cut off."""
-        return self._read(self.reader.manifest.parts_with("coverage"))
-
-    @property
-    def asked_for(self) -> list[str]:
-        """The addresses that the user fetched or imported, and not those that scoring looked up."""
-        parts = self.reader.manifest.parts_with("coverage")
-        own = [part for part in parts if part.tag != LOOKED_UP]
-        return list(self._read(own) if 0 < len(own) < len(parts) else self.histories)
-
-    def _read(self, parts: list[Part]) -> dict[str, BlockSet]:
-        """By DuckDB, because importing Arrow takes longer than a small build's whole work."""
-        if not parts:
-            return {}
-        with open_database() as database:
-            query = scan_parts(self.reader, parts, "coverage", COLUMNS["coverage"], None)
-            records = database.execute(query).fetchall()
-        return {address: known.complete for address, known in coverage_by_address(records).items()}
-
-    def is_cut_off(self, address: str) -> bool:
-        return address in self.histories and not self.histories[address]
-
-    def blocks_of(self, address: str) -> BlockSet:
-        history = self.histories.get(address)
-        if history and self.whole_blocks:
-            return history | self.whole_blocks
-        return history or self.whole_blocks
-
-
 def covered_scope(reader: StoreReader, addresses: Sequence[str] | None = None) -> Scope:
     """The accounts and all the blocks that they share, finalized or not. Either may be empty."""
-    covering = Covering(reader)
-    if addresses is None and covering.whole_blocks:
+    coverage = Coverage(reader)
+    if addresses is None and coverage.blocks:
         tags = {part.tag for part in reader.manifest.parts_with("coverage")}
-        return Scope("senders", None, covering.whole_blocks, skips_histories=bool(tags - {LOOKED_UP}))
-    listed = covering.asked_for if addresses is None else addresses
+        return Scope("senders", None, coverage.blocks, skips_histories=bool(tags - {LOOKED_UP}))
+    listed = coverage.requested if addresses is None else addresses
     blocks_of = {
-        address: covering.blocks_of(address) for address in listed if not covering.is_cut_off(address)
+        address: coverage.blocks_of(address) for address in listed if not coverage.is_cut_off(address)
     }
     if unknown := [address for address, blocks in blocks_of.items() if not blocks]:
         raise StoreError(

@@ -10,12 +10,12 @@ from gtx.etl.errors import InputError, name_some
 from gtx.etl.sources.files.tables.addresses import ADDRESS_SPELLINGS, address_column
 from gtx.etl.sources.files.tables.table import LINE, FileLike, Table, read_table
 from gtx.etl.store import Store
+from gtx.etl.store.coverage import Coverage
 from gtx.etl.wording import count
 
 from .clock import Clock, Lookback, Moment, parse_moment
 from .compute import Stretch, compute_stretches
 from .definitions import FeatureDefinition
-from .scope import Covering
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +38,11 @@ def training_set(
     column = next((name for name in ("as_of", *_BLOCK_COLUMNS) if name in table.columns), "as_of")
     moments, typed = _moments(table, column)
     with store.read() as reader:
-        clock, covering = Clock(reader), Covering(reader)
+        clock, coverage = Clock(reader), Coverage(reader)
         asked_by = {text: clock.stretch(moment, lookback) for text, moment in moments.items()}
         final = BlockSet.between(0, reader.manifest.finalized)
         covered = {
-            address: BlockSet() if covering.is_cut_off(address) else covering.blocks_of(address) & final
+            address: BlockSet() if coverage.is_cut_off(address) else coverage.blocks_of(address) & final
             for address in addresses.unique()
         }
     asked = [Stretch(address, asked_by[text]) for address, text in zip(addresses, typed, strict=True)]
