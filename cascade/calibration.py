@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import msgspec
 import numpy as np
 
 from gtx.etl.errors import InputError
 
-from .evaluation.metrics import macro_f1, wilson_interval
+Share = TypeVar("Share", float, np.ndarray)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -61,7 +63,8 @@ def calibrate(scores: np.ndarray, labels: np.ndarray, bots: np.ndarray, weights:
     # Mixing in the probabilities keeps the threshold from chasing single validation accounts.
     attacks = weights * (labels + probabilities) / 2
     found, alarms = flagged(attacks), flagged(weights - attacks)
-    f1 = macro_f1(found, alarms, attacks.sum() - found, (weights - attacks).sum() - alarms)
+    cleared, errors = (weights - attacks).sum() - alarms, attacks.sum() - found + alarms
+    f1 = found / (2 * found + errors) + cleared / (2 * cleared + errors)  # macro F1 at each threshold
     best = np.flatnonzero(f1 >= f1.max() - 1e-9)
 
     level_of_bot = np.zeros(bots.max() + 1, int)
@@ -69,6 +72,13 @@ def calibrate(scores: np.ndarray, labels: np.ndarray, bots: np.ndarray, weights:
     precisions = flagged(weights * labels) / np.maximum(flagged(weights), 1)
     assured, _ = wilson_interval(precisions, flagged(None, level_of_bot), z=1.645)
     return Calibration(slopes, intercept, float(THRESHOLDS[best[len(best) // 2]]), assured)
+
+
+def wilson_interval(share: Share, trials: Share, z: float = 1.96) -> tuple[Share, Share]:
+    """Bounds on a share seen in so many independent trials; 95% two-sided by default."""
+    centre = trials * share + z**2 / 2
+    margin = z * (trials * share * (1 - share) + z**2 / 4) ** 0.5
+    return (centre - margin) / (trials + z**2), (centre + margin) / (trials + z**2)
 
 
 def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .accounts import Accounts
 from .calibration import check_precision
-from .fitting import add_second_stage, fit_first_stage
+from .training.fitting import add_second_stage, fit_first_stage
 
 
 class Cascade(ClassifierMixin, BaseEstimator):
@@ -59,8 +59,8 @@ class Cascade(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - probabilities, probabilities])
 
     def predict(self, X: Any) -> np.ndarray:
-        verdicts = self.predict_proba(X)[:, 1] >= self.threshold_
-        return np.asarray(self.classes_[verdicts.astype(int)])
+        flagged = self.predict_proba(X)[:, 1] >= self.threshold_
+        return np.asarray(self.classes_[flagged.astype(int)])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -32,8 +32,16 @@ class Model(msgspec.Struct, frozen=True, rename={"provenance": "origin"}):  # th
     typical: pl.DataFrame  # feature, label and the QUANTILES
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Rows of `address` and features -> rows of `address, probability, is_attacker`."""
-        return score_table(self.classifier, self.features, table)
+        """Rows of `address` and features -> rows of `address, probability, is_attacker`.
+
+        An account with no transaction is unknown, not innocent: both its answers are null.
+        """
+        if missing := [name for name in self.features if name not in table.columns]:
+            raise InputError(f"The model needs features that the table lacks: {name_some(missing)}.")
+        probabilities = self.classifier.probabilities(feature_matrix(table, self.features))
+        probability = pl.when(has_history(table)).then(pl.Series(probabilities))
+        is_attacker = probability >= self.classifier.threshold
+        return table.select("address", probability=probability, is_attacker=is_attacker)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_record(self, Path(path).expanduser())
@@ -43,15 +51,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return read_record(
         Path(path).expanduser(), Model, "Give a file that `gtx cascade train` wrote, or train again."
     )
-
-
-def score_table(classifier: Classifier, features: list[str], table: pl.DataFrame) -> pl.DataFrame:
-    """An account with no transaction is unknown, not innocent: both its answers are null."""
-    if missing := [name for name in features if name not in table.columns]:
-        raise InputError(f"The model needs features that the table lacks: {name_some(missing)}.")
-    probabilities = classifier.probabilities(feature_matrix(table, features))
-    probability = pl.when(has_history(table)).then(pl.Series(probabilities))
-    return table.select("address", probability=probability, is_attacker=probability >= classifier.threshold)
 
 
 def has_history(table: pl.DataFrame) -> pl.Expr:

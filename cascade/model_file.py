@@ -29,14 +29,14 @@ class _Header(msgspec.Struct):
 def write_record(record: msgspec.Struct, path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
 
-    def set_aside(value: np.ndarray | pl.DataFrame) -> str:
+    def to_tensor(value: np.ndarray | pl.DataFrame) -> str:
         if isinstance(value, pl.DataFrame):
             value.rechunk().write_parquet(parquet := io.BytesIO())
             value = np.frombuffer(parquet.getvalue(), np.uint8)
         tensors[name := f"{len(tensors):03}"] = np.ascontiguousarray(value)
         return name
 
-    fields = msgspec.Raw(msgspec.json.encode(record, enc_hook=set_aside))
+    fields = msgspec.Raw(msgspec.json.encode(record, enc_hook=to_tensor))
     header = _Header(FORMAT, _checksum(fields, tensors), fields)
     write_atomically(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
@@ -56,10 +56,10 @@ def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
         if _checksum(header.record, tensors) != header.sha256:
             raise ValueError("its checksum does not match")
 
-        def take_back(wanted: type, name: str) -> Any:
+        def from_tensor(wanted: type, name: str) -> Any:
             return pl.read_parquet(tensors[name].tobytes()) if wanted is pl.DataFrame else tensors[name]
 
-        return msgspec.json.decode(header.record, type=kind, dec_hook=take_back)
+        return msgspec.json.decode(header.record, type=kind, dec_hook=from_tensor)
     except (safetensors.SafetensorError, pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged or is not a gtx {noun} ({error}). {remedy}") from None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from gtx.etl.errors import InputError
+from gtx.etl.errors import InputError, name_some
 from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import FeatureDefinition
 
@@ -34,16 +34,16 @@ class Provenance(msgspec.Struct, frozen=True):
                 f"sees {other.span:,}. Counts and maxima grow with the span, so {fetch}run "
                 f"`{build} --lookback {self.span}blocks`, or train on this snapshot."
             )
-        if other.definition.digest != self.definition.digest:
-            if other.definition.as_options() == options:
-                files = ", ".join(own.file for own in self.definition.own if own not in other.definition.own)
+        if missing := self.definition.missing_from(other.definition):
+            files = ", ".join(own.file for own in self.definition.own if own not in other.definition.own)
+            if files and other.definition.as_options() == options:
                 raise InputError(
                     f"{files} has changed since the model was trained. Score its own snapshot with "
                     f"--snapshot {self.snapshot}, undo the change and build again, or train on this snapshot."
                 )
-            own = " Its SQL files must be as they were then." if self.definition.own else ""
+            own = " Its SQL files must be as they were then." if files else ""
             raise InputError(
-                f"The model was trained on other features ({options}) than {other.snapshot} has "
-                f"({other.definition.as_options()}). Run `{build} --lookback {other.span}blocks`, or "
-                f"train on this snapshot.{own}"
+                f"The model was trained on other features ({options}) than {other.snapshot} has: it needs "
+                f"{name_some(missing, 3)}. Run `{build} --lookback {other.span}blocks`, or train on this "
+                f"snapshot.{own}"
             )

@@ -20,9 +20,8 @@ from ..calibration import sigmoid
 from ..stage2.graph import NO_EDGES, fit_graph
 from ..stage2.network import Neighbourhood
 from ..stage2.network_search import TrainingGraph, search_network
-from .metrics import Metrics, measure
 from .protocols import Outcome, timed, try_trees
-from .results import CASCADE, FIRST_STAGE, SECOND_STAGE, TREES, WITHOUT_EDGES
+from .results import CASCADE, FIRST_STAGE, SECOND_STAGE, TREES, WITHOUT_EDGES, Metrics, measure
 
 MOST_ACCOUNTS = 3000
 

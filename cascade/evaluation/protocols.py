@@ -16,13 +16,12 @@ from gtx.etl.runtime.progress import progress
 
 from ..accounts import Accounts
 from ..classifier import Classifier, network_inputs
-from ..fitting import FirstStage, add_second_stage, fit_first_stage, fit_network
 from ..stage2.graph import NO_EDGES
 from ..stage2.network import Neighbourhood
 from ..threads import in_batches
-from ..training import TEST_FOLDS
-from .metrics import Metrics, measure
-from .results import CASCADE, FIRST_STAGE, SECOND_STAGE, TREES, WITHOUT_EDGES
+from ..training.fitting import FirstStage, add_second_stage, fit_first_stage, fit_network
+from ..training.holdout import TEST_FOLDS
+from .results import CASCADE, FIRST_STAGE, SECOND_STAGE, TREES, WITHOUT_EDGES, Metrics, measure
 
 
 class Outcome(NamedTuple):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 import polars as pl
 
-from .metrics import Metrics, measure, wilson_interval
+from ..calibration import wilson_interval
 
 FIRST_STAGE = "first stage"
 SECOND_STAGE = "second stage alone"
@@ -20,6 +21,21 @@ _ANSWERS = {
     FIRST_STAGE: ("first_stage_probability", "first_stage_verdict"),
     CASCADE: ("probability", "is_attacker"),
 }
+
+
+class Metrics(msgspec.Struct, frozen=True):
+    """As in the paper, precision, recall and F1 are means over the two classes."""
+
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float
+    attacker_precision: float
+    attacker_recall: float
+    average_precision: float
+    attackers: int
+    found: int
+    false_alarms: int
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,25 @@ class Evaluation(msgspec.Struct, frozen=True):
         return by_model.agg(figures.mean(), figures.std().fill_null(0).name.suffix("_sd"))
 
 
+def measure(labels: np.ndarray, probabilities: np.ndarray, flagged: np.ndarray) -> Metrics:
+    from sklearn import metrics
+
+    by_class = metrics.precision_recall_fscore_support(labels, flagged, labels=[0, 1], zero_division=0)
+    precision, recall, f1, _ = by_class
+    return Metrics(
+        precision=float(precision.mean()),
+        recall=float(recall.mean()),
+        f1=float(f1.mean()),
+        accuracy=metrics.accuracy_score(labels, flagged),
+        attacker_precision=float(precision[1]),
+        attacker_recall=float(recall[1]),
+        average_precision=float(metrics.average_precision_score(labels, probabilities)),
+        attackers=int(labels.sum()),
+        found=int((labels & flagged).sum()),
+        false_alarms=int((~labels & flagged).sum()),
+    )
+
+
 def stage_result(held_out: pl.DataFrame, stage: str) -> StageResult:
     metrics = _measure(held_out, stage)
     bots = held_out.filter(pl.col("label") == 1)["bot"].n_unique()
@@ -65,5 +100,5 @@ def metrics_by_fold(held_out: pl.DataFrame) -> pl.DataFrame:
 
 
 def _measure(held_out: pl.DataFrame, stage: str) -> Metrics:
-    probabilities, verdicts = (held_out[column].to_numpy() for column in _ANSWERS[stage])
-    return measure(held_out["label"].to_numpy() == 1, probabilities, verdicts)
+    probabilities, flagged = (held_out[column].to_numpy() for column in _ANSWERS[stage])
+    return measure(held_out["label"].to_numpy() == 1, probabilities, flagged)

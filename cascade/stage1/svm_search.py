@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC
 
-from ..evaluation.metrics import average_precision
 from ..threads import map_on_threads
 from .svm import MEAN_SQUARED_DISTANCE, Svm, place, rbf, squared_distances
 
@@ -32,7 +32,7 @@ def search_svm(
         return fit_svms(ranks[folds != fold], labels[folds != fold], grid)
 
     def precision(candidates: list[Svm]) -> float:
-        return average_precision(labels, out_of_fold_margins(candidates, ranks, folds))
+        return float(average_precision_score(labels, out_of_fold_margins(candidates, ranks, folds)))
 
     by_fold = map_on_threads(try_grid, range(folds.max() + 1))
     by_settings = [list(candidates) for candidates in zip(*by_fold, strict=True)]

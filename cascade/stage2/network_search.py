@@ -1,5 +1,6 @@
 """Fit the second stage with torch-geometric: a Bayesian search, each trial trained in rounds."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -26,11 +27,6 @@ class TrainingGraph(NamedTuple):
     validates: np.ndarray  # (nodes, heads) whether a head is checked on a node
 
 
-class _Layer(GATConv):
-    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
-        """Only TorchScript needs them, and torch-geometric leaves their files in the temporary folder."""
-
-
 class Attention(torch.nn.Module):
     def __init__(self, graph: TrainingGraph, hidden: int, dropout: float, device: torch.device) -> None:
         super().__init__()
@@ -40,15 +36,16 @@ class Attention(torch.nn.Module):
             for array in (graph.sent, graph.seen.inputs, gaps)
         )
         self.edges = torch.tensor(np.stack([sources, targets]), device=device)
-        self.layer = _Layer(
-            (self.sent.shape[1], self.inputs.shape[1]),
-            hidden,
-            heads,
-            negative_slope=NEGATIVE_SLOPE,
-            add_self_loops=False,
-            edge_dim=gaps.shape[1],
-            residual=True,
-        )
+        with _discarding_temporary_files():  # torch-geometric generates code, and never deletes the files
+            self.layer = GATConv(
+                (self.sent.shape[1], self.inputs.shape[1]),
+                hidden,
+                heads,
+                negative_slope=NEGATIVE_SLOPE,
+                add_self_loops=False,
+                edge_dim=gaps.shape[1],
+                residual=True,
+            )
         self.dropout = torch.nn.Dropout(dropout)
         self.readout = torch.nn.Parameter(torch.zeros(heads, hidden))
         self.readout_bias = torch.nn.Parameter(torch.zeros(heads))
@@ -151,3 +148,13 @@ def _repeatable(seed: int) -> Iterator[torch.device]:
         optuna.logging.set_verbosity(verbosity)
         if switch_determinism:
             torch.use_deterministic_algorithms(False)
+
+
+@contextmanager
+def _discarding_temporary_files() -> Iterator[None]:
+    usual = tempfile.tempdir
+    try:
+        with tempfile.TemporaryDirectory() as tempfile.tempdir:
+            yield
+    finally:
+        tempfile.tempdir = usual

@@ -139,7 +139,7 @@ def _find_earlier(store: Store, later: Snapshot) -> Snapshot:
         each
         for each in list_snapshots(store)
         if each.as_of_block < later.as_of_block
-        and each.definition.digest == later.definition.digest
+        and not each.definition.missing_from(later.definition)
         and describe_snapshot(store, each).accepts_span(later.span)
     ]
     if not fitting:

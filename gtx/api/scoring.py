@@ -14,8 +14,7 @@ from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
 from gtx.api.online_features import OnlineFeatures, Source, online_features
 from gtx.api.saving import unless_read_only
 from gtx.cascade.calibration import check_precision
-from gtx.cascade.classifier import Classifier
-from gtx.cascade.model import Model, load_model, score_table
+from gtx.cascade.model import Model, load_model
 from gtx.cascade.provenance import Provenance
 from gtx.cascade.registry import model_in_use
 from gtx.etl.chains import chain_name
@@ -152,15 +151,15 @@ def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: s
         open_runner(store, scheduler) as runner,
         progress("Scoring", snapshot.accounts, "accounts") as advance,
     ):
-        for part in runner.map(partial(_score_range, model.classifier, snapshot), pairwise(bounds)):
+        for part in runner.map(partial(_score_range, model, snapshot), pairwise(bounds)):
             parts.append(part)
             advance(part.height)
     return pl.concat(parts)
 
 
-def _score_range(classifier: Classifier, snapshot: Snapshot, bounds: tuple[str, str]) -> pl.DataFrame:
+def _score_range(model: Model, snapshot: Snapshot, bounds: tuple[str, str]) -> pl.DataFrame:
     rows = snapshot.read((pl.col("address") >= bounds[0]) & (pl.col("address") < bounds[1]))
-    return score_table(classifier, snapshot.definition.names, rows)
+    return model.score(rows)
 
 
 def _with_labels(scores: pl.DataFrame, model: Model, stored: pl.DataFrame) -> pl.DataFrame:

@@ -56,7 +56,9 @@ def train(
     labelled = load_labelled(store, labels, snapshot, features)
     accounts, provenance = labelled.accounts(), labelled.provenance
 
-    from gtx.cascade.training import train_model  # after the checks, since torch takes seconds to import
+    from gtx.cascade.training.holdout import (
+        train_model,  # after the checks, since torch takes seconds to import
+    )
 
     model = train_model(labelled.table["address"], accounts, labelled.features, provenance, seed, precision)
     model = msgspec.structs.replace(

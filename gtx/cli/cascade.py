@@ -1,4 +1,3 @@
-import gc
 import logging
 from enum import StrEnum
 from pathlib import Path
@@ -78,7 +77,6 @@ def train(
     from gtx.cli.cascade_text import describe_training
     from gtx.cli.output import print_json
 
-    gc.disable()  # or a fifth of the time goes on searching torch's modules for garbage
     trained = training.train(
         labels=labels,
         snapshot=snapshot,

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from gtx.cascade.evaluation.metrics import wilson_interval
+from gtx.cascade.calibration import wilson_interval
 from gtx.cascade.evaluation.results import (
     CASCADE,
     FIRST_STAGE,

@@ -4,34 +4,29 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
-from sklearn import metrics as sklearn_metrics
 from sklearn.svm import SVC
 
 from gtx.cascade.accounts import Accounts
-from gtx.cascade.calibration import calibrate, sigmoid
-from gtx.cascade.evaluation.metrics import measure, wilson_interval
-from gtx.cascade.sampling import MOST_NODES, draw_sample
+from gtx.cascade.calibration import calibrate, sigmoid, wilson_interval
+from gtx.cascade.evaluation.results import measure
 from gtx.cascade.stage1.scaling import fit_scaling
 from gtx.cascade.stage1.svm import MEAN_SQUARED_DISTANCE, place
 from gtx.cascade.stage1.svm_search import SvmSettings, fit_svms
 from gtx.cascade.stage2.graph import MOST_EDGES, NO_EDGES, Edges, Graph
 from gtx.cascade.stage2.network import Neighbourhood
 from gtx.cascade.stage2.network_search import Attention, TrainingGraph
+from gtx.cascade.training.sampling import MOST_NODES, draw_sample
 from gtx.etl.errors import InputError
 from tests.cascade.toy import toy_accounts
 
 
-@given(st.lists(st.tuples(st.booleans(), st.integers(0, 10)), max_size=40))
-def test_metrics_agree_with_scikit_learn(rows):
-    labels, tenths = map(np.array, zip(*rows, (True, 3), (False, 3), strict=True))
-    verdicts = tenths > 5
-    found = measure(labels, tenths / 10, verdicts)
-    by_class = sklearn_metrics.precision_recall_fscore_support(labels, verdicts, zero_division=0)[:3]
-    assert [found.precision, found.recall, found.f1] == pytest.approx(np.mean(by_class, axis=1))
-    assert [found.attacker_precision, found.attacker_recall] == pytest.approx(
-        [by_class[0][1], by_class[1][1]]
-    )
-    assert found.average_precision == pytest.approx(sklearn_metrics.average_precision_score(labels, tenths))
+def test_metrics_of_a_case_worked_out_on_paper():
+    labels, probabilities = np.array([1, 0, 1, 1, 0, 0, 0]) == 1, np.linspace(0.9, 0.3, 7)
+    found = measure(labels, probabilities, probabilities > 0.75)
+    assert (found.attackers, found.found, found.false_alarms) == (3, 1, 1)
+    assert [found.attacker_precision, found.attacker_recall] == pytest.approx([1 / 2, 1 / 3])
+    assert [found.precision, found.recall, found.f1] == pytest.approx([11 / 20, 13 / 24, 8 / 15])
+    assert found.average_precision == pytest.approx((1 + 2 / 3 + 3 / 4) / 3)
 
 
 def test_calling_everyone_normal_scores_the_papers_second_row():

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import gtx
 from gtx.cascade.accounts import Accounts, feature_matrix
 from gtx.cascade.evaluation.results import CASCADE, metrics_by_fold, stage_result
-from gtx.cascade.fitting import add_second_stage, fit_first_stage
+from gtx.cascade.training.fitting import add_second_stage, fit_first_stage
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_bytes, as_table, toy_accounts, train_on
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 
 from gtx.cascade.accounts import Accounts
-from gtx.cascade.training import train_model
+from gtx.cascade.training.holdout import train_model
 
 NAMES = ["gas", "value", "noise", "more_noise"]
 

@@ -7,11 +7,11 @@ import polars as pl
 
 from gtx.etl.runtime.progress import progress
 
-from .accounts import Accounts
-from .classifier import Classifier
+from ..accounts import Accounts
+from ..classifier import Classifier
+from ..model import QUANTILES, Model
+from ..provenance import Provenance
 from .fitting import FirstStage, add_second_stage, fit_first_stage
-from .model import QUANTILES, Model
-from .provenance import Provenance
 
 TEST_FOLDS = 5
 BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn

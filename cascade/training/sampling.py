@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .accounts import Accounts
-from .stage1.scaling import fit_scaling
-from .stage1.svm import place
-from .stage1.svm_search import GRID, fit_svms
-from .threads import in_batches
+from ..accounts import Accounts
+from ..stage1.scaling import fit_scaling
+from ..stage1.svm import place
+from ..stage1.svm_search import GRID, fit_svms
+from ..threads import in_batches
 
 MOST_NODES = 3000
 _MOST_SENDERS_PER_BOT = 50
@@ -35,7 +35,7 @@ def draw_sample(accounts: Accounts, seed: int) -> Sample:
     """Keep the attackers, the normal accounts most like them, and a random draw of the others."""
     shuffled = np.random.default_rng(seed).permutation(len(accounts))
     attackers, normal = shuffled[accounts.labels[shuffled]], shuffled[~accounts.labels[shuffled]]
-    attackers, spare_attackers = _spread_over_bots(attackers, accounts.bots[attackers])
+    attackers, spare_attackers = _limit_senders_per_bot(attackers, accounts.bots[attackers])
     room = max(_NORMAL_NODES_PER_ATTACKER * len(attackers), _FEWEST_NORMAL_NODES)
     room = min(room, MOST_NODES - len(attackers))
     if len(normal) > room:
@@ -55,7 +55,7 @@ def draw_sample(accounts: Accounts, seed: int) -> Sample:
     )
 
 
-def _spread_over_bots(attackers: np.ndarray, bots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _limit_senders_per_bot(attackers: np.ndarray, bots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Let the bots take turns to give a sender, so that the largest does not drown the rest."""
     by_bot = np.argsort(bots, kind="stable")
     turns = np.empty(len(bots), int)

@@ -8,16 +8,16 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from .accounts import Accounts
-from .calibration import Calibration, calibrate
-from .classifier import Classifier, network_inputs
+from ..accounts import Accounts
+from ..calibration import Calibration, calibrate
+from ..classifier import Classifier, network_inputs
+from ..stage1.scaling import fit_scaling
+from ..stage1.svm import place
+from ..stage1.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
+from ..stage2.graph import Edges, fit_graph
+from ..stage2.network import Neighbourhood, Network
+from ..stage2.network_search import TrainingGraph, search_network
 from .sampling import Sample, draw_sample
-from .stage1.scaling import fit_scaling
-from .stage1.svm import place
-from .stage1.svm_search import GRID, SvmSettings, out_of_fold_margins, search_svm
-from .stage2.graph import Edges, fit_graph
-from .stage2.network import Neighbourhood, Network
-from .stage2.network_search import TrainingGraph, search_network
 
 FOLDS = 4
 # Suspicion starts well below the first stage's threshold, so that neighbours can convict as well as clear.
