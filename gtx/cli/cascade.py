@@ -14,7 +14,6 @@ from gtx.cli.options import (
     RateOption,
     RpcOption,
     SchedulerOption,
-    check_output,
     new_app,
 )
 
@@ -61,14 +60,7 @@ def train(
     seed: SeedOption = 0,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "--model",
-            "-o",
-            metavar="FILE",
-            callback=check_output,
-            help="Also save the model here.",
-        ),
+        typer.Option("--output", "--model", "-o", metavar="FILE", help="Also save the model here."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
