@@ -71,7 +71,7 @@ def addresses_option(addresses: Sequence[str]) -> str:
 
 
 def _names_a_file(text: str) -> bool:
-    """Also a file that is missing, so that a mistyped path is reported as one."""
+    """True also for a path that does not exist, so that a mistyped one is reported as a missing file."""
     looks_like_path = re.fullmatch(r"[^,]*(/[^,]*|\.(?!eth$)[a-z]+)", text.strip(), re.IGNORECASE)
     return bool(looks_like_path) or os.path.isfile(text)  # noqa: PTH113 (Path raises on long lists)
 

@@ -41,14 +41,14 @@ def read_feature_table(source: FileLike | pl.DataFrame) -> tuple[pl.DataFrame, p
 
 
 def _flags_as_numbers(column: pl.Series) -> pl.Series:
-    """A CSV's true and false, which a typed table holds as booleans."""
+    """Read a CSV's column of true and false as booleans, which count as 1 and 0."""
     if column.dtype == pl.String and column.str.contains("(?i)^(true|false)$").all():
         return column.str.to_lowercase() == "true"
     return column
 
 
 def _holds_no_numbers(column: pl.Series) -> bool:
-    """An empty column is not left out, but refused."""
+    """Whether this is a column of notes. An empty column is not one: it is refused later."""
     if column.dtype.is_numeric() or column.dtype == pl.Boolean or column.null_count() == len(column):
         return False
     return column.dtype != pl.String or not column.str.contains(r"^[-+\u2212.,]*\d[^a-df-zA-DF-Z]*$").any()

@@ -7,7 +7,7 @@ import polars as pl
 from .table import Table
 
 _SPACING = r"[\s'\x{202f}\x{a0}_]"
-# Such as 1,234: a thousand and more, or one and a bit.
+# Such as 1,234, whose mark can group thousands or be the decimal one.
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _DECIMAL_POINT = r"^[-+]?(\d*|\d{1,3}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$"
 _DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$"
@@ -39,7 +39,7 @@ def _respelled(table: Table, columns: Sequence[str]) -> list[pl.Expr]:
     has_point = somewhere_only(_DECIMAL_POINT, _DECIMAL_COMMA)
     has_comma = somewhere_only(_DECIMAL_COMMA, _DECIMAL_POINT)
     if has_point == has_comma:
-        # Semicolons are the sign of a locale in which 1.234 is a whole number.
+        # Semicolons are the sign of a locale in which 1.234 is an integer.
         doubtful = "[.,]" if table.separator == ";" else ","
         for name, cell in cells.items():
             table.refuse(

@@ -106,7 +106,7 @@ def _as_frame(given: Any) -> pl.DataFrame:
 
 
 def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
-    """A file's table, or its text where that has no header."""
+    """Read a file as a table. Return its text instead if it has no header row."""
     path, source = existing_file(path), str(path)
     try:
         if is_parquet(path):
@@ -125,7 +125,7 @@ def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
 
 
 def find_header(text: str, names: Collection[str]) -> Header | None:
-    """The last line above the rows that has one of these column names. A title can have one too."""
+    """Find the line that has one of these column names. A title may have one too, so take the last."""
     lines = [match[0][:_LONGEST_HEADER] for match in islice(re.finditer(r"(?m)^.*", text), MOST_TITLE_LINES)]
     header = None
     for number, line in enumerate(lines, start=1):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,6 @@ LARGEST_TEXT = 1 << 30
 PIECE_CHARACTERS = 16 << 20
 DEEPEST_JSON = 64
 _LONGEST_LINE = 32 << 20
-_SAMPLE_BYTES = 1 << 20
 _NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # what gtx reads is ASCII, so one code page serves for all
 
@@ -40,49 +40,40 @@ def is_parquet(path: Path) -> bool:
 
 
 def starts_as_json(text: str) -> bool:
-    """As an object, or a list of them."""
+    """Whether the text begins like a JSON object, or a list of objects."""
     return bool(re.match(r"\s*(\{|\[\s*[\[{\]])", text))
 
 
 def read_text(path: FileLike) -> str:
     with _open(existing_file(path)) as file:
-        text = file.read(LARGEST_TEXT + 1)
-    if len(text) > LARGEST_TEXT:
+        content = file.read(LARGEST_TEXT + 1)
+    if len(content) > LARGEST_TEXT:
         raise InputError(f"{path} holds over 1 GB of text. Split it, or save it as Parquet.")
-    return text.removeprefix("\ufeff")
+    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best() or "")
+    return re.sub("\r\n?", "\n", text)
 
 
 def text_pieces(path: Path) -> Iterator[str]:
-    """Runs of whole lines. Only a line longer than any transaction, such as a whole JSON list, is cut."""
-    with _open(path) as file:
+    """A large export's text, many lines at a time. Only a line longer than any transaction is cut in two."""
+    with _open(path) as content:
+        file = io.TextIOWrapper(content, json.detect_encoding(content.peek(4)), errors="replace")
         while piece := file.read(PIECE_CHARACTERS):
-            yield (piece + file.readline(_LONGEST_LINE)).removeprefix("\ufeff")
+            yield piece + file.readline(_LONGEST_LINE)
 
 
 def refuse_deep_json(source: str, text: str) -> None:
-    """Parsers recurse, and would overflow the stack."""
+    """JSON parsers recurse, so deep nesting would overflow the stack."""
     brackets = text.encode().translate(None, _NO_BRACKETS)
     if any(depth > DEEPEST_JSON for depth in accumulate(1 if each in b"[{" else -1 for each in brackets)):
         raise InputError(f"{source} nests JSON over {DEEPEST_JSON} levels deep. Save it as a list of rows.")
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[io.TextIOWrapper]:
+def _open(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     try:
-        with io.BufferedReader(_open_bytes(path), _SAMPLE_BYTES) as file:
-            found = from_bytes(_whole_characters(file.peek()), cp_isolation=_ENCODINGS, threshold=1.0).best()
-            if found is None or file.peek().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            if file.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
-            yield io.TextIOWrapper(file, found.encoding, errors="replace")
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is not a whole gzip file ({error}). Save it again.") from None
-
-
-def _whole_characters(sample: bytes) -> bytes:
-    """In UTF-8 and UTF-16 alike, a character ends after an even number of bytes whose last two are ASCII."""
-    ends = (end for end in range(len(sample) & ~1, 0, -2) if sample[end - 2 : end].isascii())
-    return sample[: next(ends, None)] if len(sample) >= _SAMPLE_BYTES else sample
-
-
-def _open_bytes(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+        raise InputError(f"{path} is a damaged gzip file ({error}). Save it again.") from None

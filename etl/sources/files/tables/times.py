@@ -20,7 +20,7 @@ def parse_time(text: str) -> datetime:
     plain = re.sub(r"(?i)\b(UTC|GMT)\s*(?=[-+])", "", text)
     try:
         with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-            # A part that is missing takes the default's, so two defaults show it up.
+            # dateutil fills a missing part from `default`. Two defaults then give different results.
             readings = {
                 (default, _in_utc(parser.parse(plain, default=default, dayfirst=day, yearfirst=year)))
                 for default in (datetime(2001, 1, 1), datetime(2002, 2, 2))
@@ -34,7 +34,7 @@ def parse_time(text: str) -> datetime:
         )
     (_, moment), (_, other) = readings
     if moment != other:
-        raise InputError(f"{text!r} is not a whole date. {_REMEDY}")
+        raise InputError(f"{text!r} lacks a day, month or year. {_REMEDY}")
     return moment
 
 

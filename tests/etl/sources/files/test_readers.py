@@ -217,7 +217,7 @@ def test_times(typed):
         ("01/02/2024", "ambiguous"),
         ("23-07-13", "ambiguous"),
         ("0001-01-01T00:00+02:00", "Cannot read"),
-        ("July 2023", "not a whole date"),
+        ("July 2023", "lacks a day"),
         ("soon", "Cannot read"),
         ("", "Cannot read"),
     ],
