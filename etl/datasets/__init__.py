@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 from ._declaration import Column as Column
 from ._declaration import Dataset as Dataset
+from ._declaration import Exported as Exported
+from ._declaration import Need as Need
 from ._declaration import Tables as Tables
 from ._declaration import Type as Type
 

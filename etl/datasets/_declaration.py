@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -53,6 +53,24 @@ class Column(NamedTuple):
     stored: bool = True  # if not, it is read only to complete or check the other columns
 
 
+class Need(Enum):
+    """What an exported file must have of a column."""
+
+    VALUES = auto()  # a value in every row
+    COLUMN = auto()  # the column, though cells may be empty
+    NOTHING = auto()
+
+
+class Exported(NamedTuple):
+    """How other tools' files hold a table, for `gtx import`. Their names are in lowercase, with `_`."""
+
+    signs: Sequence[set[str]] = ()  # a file holds this table if it has all the columns of one set
+    names: Mapping[
+        str, tuple[str, ...]
+    ] = {}  # their names for a column, best first, if they differ from ours
+    needs: Mapping[str, Need] = {}  # by default, the values of a required column, and nothing of any other
+
+
 class Dataset(NamedTuple):
     """A stored table."""
 
@@ -62,6 +80,7 @@ class Dataset(NamedTuple):
     columns: Mapping[str, Column]
     # Returns the columns that follow from others, whatever the source.
     derive: Callable[[pa.Table], Mapping[str, pa.ChunkedArray]] | None = None
+    exported: Exported = Exported()
 
     @property
     def sql_types(self) -> dict[str, str]:

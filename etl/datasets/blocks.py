@@ -1,6 +1,6 @@
 """One row per block."""
 
-from ._declaration import Column, Dataset, Type
+from ._declaration import Column, Dataset, Exported, Type
 
 DATASET = Dataset(
     name="blocks",
@@ -16,5 +16,16 @@ DATASET = Dataset(
         "gas_limit": Column(Type.BIGINT, node="block.gasLimit"),
         "base_fee_wei": Column(Type.WEI, node="block.baseFeePerGas"),
         "transaction_count": Column(Type.INTEGER, node="block.transactionCount"),
+        "logs_bloom": Column(Type.BYTES, stored=False),
     },
+    exported=Exported(
+        signs=[{"number", "hash"}, {"block_hash", "author"}, {"block_hash", "timestamp", "gas_used"}],
+        names={
+            "block_number": ("number",),
+            "block_hash": ("hash",),
+            "block_time": ("timestamp",),
+            "fee_recipient": ("miner", "author"),
+            "base_fee_wei": ("base_fee_per_gas",),
+        },
+    ),
 )

@@ -1,6 +1,6 @@
 """One row per log of the stored blocks. Imported blocks can lack this table."""
 
-from ._declaration import Column, Dataset, Type
+from ._declaration import Column, Dataset, Exported, Need, Type
 
 DATASET = Dataset(
     name="logs",
@@ -17,4 +17,8 @@ DATASET = Dataset(
         "topic3": Column(Type.HASH, node="receipt.logs.topics[3]"),
         "data": Column(Type.BYTES, node="receipt.logs.data"),
     },
+    exported=Exported(
+        signs=[{"log_index", "topics"}, {"log_index", "topic0"}],
+        needs=dict.fromkeys(("topic0", "topic1", "topic2", "topic3", "data"), Need.COLUMN),
+    ),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._declaration import Column, Dataset, Type
+from ._declaration import Column, Dataset, Exported, Need, Type
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,4 +50,25 @@ DATASET = Dataset(
         "listed_price_wei": Column(Type.WEI, node="transaction.gasPrice", stored=False),
     },
     derive=_derive,
+    exported=Exported(
+        signs=[{"from_address", "nonce"}, {"from_address", "gas_price"}],
+        names={
+            "transaction_hash": ("hash",),
+            "contract_address": ("receipt_contract_address",),
+            "value_wei": ("value_string", "value_str", "value_binary", "value"),
+            "gas_limit": ("gas",),
+            "gas_used": ("receipt_gas_used",),
+            "gas_price_wei": ("receipt_effective_gas_price", "gas_price"),
+            "success": ("receipt_status",),
+            "max_fee_per_gas_wei": ("max_fee_per_gas",),
+            "max_priority_fee_per_gas_wei": ("max_priority_fee_per_gas",),
+            "l1_fee_wei": ("receipt_l1_fee",),
+            "listed_price_wei": ("gas_price",),
+        },
+        needs={
+            **dict.fromkeys(("value_wei", "gas_limit"), Need.VALUES),
+            **dict.fromkeys(("nonce", "to_address", "gas_price_wei", "input"), Need.COLUMN),
+            "gas_used": Need.NOTHING,  # a file of receipts can supply it
+        },
+    ),
 )

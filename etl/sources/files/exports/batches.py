@@ -52,7 +52,7 @@ def _parquet(path: Path) -> Iterator[Batch]:
                 yield Batch(from_frame(str(path), pl.DataFrame(rows), {}, first_row))
                 first_row += rows.num_rows
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from None
+        raise InputError(f"{path} is a damaged or cut-off Parquet file ({error}). Export it again.") from None
 
 
 def _csv(source: str, first: str, rest: Iterator[str]) -> Iterator[Batch]:
@@ -94,7 +94,7 @@ def _json_documents(source: str, text: str) -> Iterator[Batch]:
         try:
             document, position = decoder.raw_decode(text, start.start())
         except ValueError as error:
-            raise InputError(f"{source} is not whole JSON ({error}). Save it again.") from None
+            raise InputError(f"{source} is damaged or cut-off JSON ({error}). Save it again.") from None
         pages += _record_lists(source, document)
     if not pages:
         yield Batch(Table(source, pl.DataFrame({LINE: []})))

@@ -1,13 +1,12 @@
-"""An export's cells as exact integers, bytes and flags. Each column's encoding is told by itself."""
+"""An export's cells as exact integers, bytes and flags. Each column may have its own encoding."""
 
 from collections.abc import Callable
 from functools import partial
 
 import polars as pl
 
+from ....datasets import Type
 from ..tables.table import Table
-
-Convert = Callable[[Table, str], pl.Series]
 
 _NOTHING = ["", "null", "NULL", "None", "nan", "NaN", "NA"]
 _SPREADSHEET_DIGITS = 15
@@ -15,27 +14,17 @@ _REMEDY = "Import the file as it was exported, not as a spreadsheet or a float c
 _FLAGS = {"1": True, "true": True, "1.0": True, "0": False, "false": False, "0.0": False}
 
 
-def count(table: Table, column: str) -> pl.Series:
-    return _whole_numbers(table, column, 2**63).cast(pl.Int64)
-
-
-def position(table: Table, column: str) -> pl.Series:
-    return _whole_numbers(table, column, 2**31).cast(pl.Int32)
-
-
-def seconds(table: Table, column: str) -> pl.Series:
-    numbers = count(table, column)
-    _refuse(
-        table, column, numbers >= 10**10, "is no time in seconds since 1970. Convert the column to seconds"
-    )
-    return numbers
+def time(table: Table, column: str) -> pl.Series:
+    seconds = _integers(table, column, 2**63).cast(pl.Int64)
+    _refuse(table, column, seconds >= 10**10, "is no time in seconds since 1970. Convert it to seconds")
+    return pl.from_epoch(seconds)
 
 
 def wei(table: Table, column: str) -> pl.Series:
-    amounts = _whole_numbers(table, column, 10**38)
+    amounts = _integers(table, column, 10**38)
     if table.rows.schema[column] == pl.String:
         _refuse_cut_digits(table, column)
-    return amounts.cast(pl.Decimal(38, 0))
+    return amounts
 
 
 def flag(table: Table, column: str) -> pl.Series:
@@ -59,11 +48,7 @@ def byte_strings(table: Table, column: str, width: int | None = None) -> pl.Seri
     return decoded
 
 
-address = partial(byte_strings, width=20)
-hash32 = partial(byte_strings, width=32)
-
-
-def _whole_numbers(table: Table, column: str, limit: int) -> pl.Series:
+def _integers(table: Table, column: str, limit: int) -> pl.Series:
     cells = table.rows[column]
     if column.endswith("_binary"):
         cells = byte_strings(table, column).bin.encode("hex")
@@ -76,7 +61,7 @@ def _whole_numbers(table: Table, column: str, limit: int) -> pl.Series:
         elif cells.dtype.is_decimal():
             numbers = numbers.set((cells != cells.floor()).fill_null(False), None)
     fits = numbers.is_between(0, pl.lit(limit - 1, pl.Int128)).fill_null(False)
-    _refuse(table, column, cells.is_not_null() & ~fits, f"is not a plain whole number. {_REMEDY}")
+    _refuse(table, column, cells.is_not_null() & ~fits, f"is not a plain integer. {_REMEDY}")
     return numbers
 
 
@@ -107,3 +92,16 @@ def _text(table: Table, column: str) -> pl.Series:
 def _refuse(table: Table, column: str, is_bad: pl.Series, problem: str) -> None:
     if is_bad.any():
         table.refuse(pl.lit(is_bad), column, f"in column `{column}` {problem}")
+
+
+CONVERSIONS: dict[Type, tuple[Callable[[Table, str], pl.Series], pl.DataType]] = {
+    Type.BIGINT: (partial(_integers, limit=2**63), pl.Int64()),
+    Type.INTEGER: (partial(_integers, limit=2**31), pl.Int32()),
+    Type.BOOLEAN: (flag, pl.Boolean()),
+    Type.WEI: (wei, pl.Decimal(38, 0)),
+    Type.TIME: (time, pl.Datetime("us")),
+    Type.HASH: (partial(byte_strings, width=32), pl.Binary()),
+    Type.ADDRESS: (partial(byte_strings, width=20), pl.Binary()),
+    Type.BYTES: (byte_strings, pl.Binary()),
+    Type.TEXT: (_text, pl.String()),
+}

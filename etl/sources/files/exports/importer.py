@@ -16,8 +16,10 @@ from ....store.coverage import HistoryRange, address_coverage
 from ....store.merge import merge_small_parts
 from ....wording import count
 from ..tables.addresses import addresses_option
-from .block_import import ImportedBlocks, import_blocks
-from .history_import import import_histories
+from .blocks import ImportedBlocks, import_blocks
+from .histories import import_histories
+from .layouts import TXLIST
+from .pages import history_ranges
 from .scan import read_exports
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Imported:
     files: int
-    blocks: BlockSet  # the files' blocks, now whole in the store
+    blocks: BlockSet  # the files' blocks that the store now holds
     new_blocks: int
     blocks_without_logs: BlockSet
     histories: int
@@ -36,12 +38,12 @@ class Imported:
     def __str__(self) -> str:
         held = []
         if self.blocks:
-            held.append(f"{count(len(self.blocks), 'whole block')} ({self.blocks})")
+            held.append(f"{count(len(self.blocks), 'block')} ({self.blocks})")
         if self.histories:
-            histories = count(self.histories, "whole history", "whole histories")
+            histories = count(self.histories, "complete history", "complete histories")
             held.append(f"{histories} over blocks {self.history_blocks}")
         return (
-            f"Imported {' and '.join(held) or 'nothing whole'} from {count(self.files, 'file')}, "
+            f"Imported {' and '.join(held) or 'nothing complete'} from {count(self.files, 'file')}, "
             f"with {count(self.new_transactions, 'new transaction')}."
         )
 
@@ -53,27 +55,26 @@ def import_exports(
     blocks: BlockSet | None = None,
     chain_id: int | None = None,
 ) -> Imported:
-    """Every row is checked before any is stored. What is whole is kept, even where the rest is an error."""
+    """Every row is checked before any is stored. What is complete is kept, even if the rest is an error."""
     wanted, stored_chain = BlockSet.between() if blocks is None else blocks, store.manifest().chain_id
     with TemporaryDirectory(prefix="gtx-import-") as scratch:
         exports = read_exports(paths, addresses, Path(scratch))
-        if exports.skipped:
-            log.warning(f"Passed over, as no table that gtx imports: {name_some(exports.skipped)}.")
         chain_id = _one_chain(exports.chain_ids | {chain_id} if chain_id else exports.chain_ids, stored_chain)
-        covered = exports.pages.coverage(wanted)
+        rows, files = exports.histories.scan(TXLIST, BlockSet.between()), [path for path, _ in exports.pages]
+        ranges = history_ranges(rows, files, addresses, wanted) if TXLIST.name in exports.histories else []
         imported = import_blocks(store, exports, wanted, chain_id)
-        new_rows = import_histories(store, exports.histories, covered, wanted, chain_id) if covered else 0
+        new_rows = import_histories(store, exports.histories, ranges, wanted, chain_id) if ranges else 0
     merge_small_parts(store)
 
-    whole = [each.blocks for each in covered if each.complete]
-    shared = reduce(and_, set(whole)) if whole else BlockSet()
-    without_logs = imported.whole - store.manifest().covered("logs")
+    complete = [each.blocks for each in ranges if each.complete]
+    shared = reduce(and_, set(complete)) if complete else BlockSet()
+    without_logs = imported.stored - store.manifest().covered("logs")
     result = Imported(
         exports.files,
-        imported.whole,
+        imported.stored,
         len(imported.new),
         without_logs,
-        len(whole),
+        len(complete),
         shared,
         imported.new_transactions + new_rows,
     )
@@ -83,10 +84,10 @@ def import_exports(
             "import the blocks, transactions and unfiltered logs together, in one command, or run "
             f"`{_fetch_blocks(without_logs)}`."
         )
-    problems = [*_block_problems(imported), *_history_problems(store, covered, addresses or [])]
+    problems = [*_block_problems(imported), *_history_problems(store, ranges, addresses or [])]
     if problems:
         raise InputError("\n".join([*problems, str(result)]))
-    if not (result.blocks or covered):
+    if not (result.blocks or ranges):
         raise InputError(f"The files hold no rows{'' if blocks is None else f' of blocks {blocks}'}.")
     return result
 
@@ -111,13 +112,13 @@ def _block_problems(imported: ImportedBlocks) -> Iterator[str]:
             yield f"Blocks {blocks} are left out: they {reason}; or run `{_fetch_blocks(blocks)}`."
 
 
-def _history_problems(store: Store, covered: list[HistoryRange], listed: list[str]) -> Iterator[str]:
-    if not (covered or listed):
+def _history_problems(store: Store, ranges: list[HistoryRange], listed: list[str]) -> Iterator[str]:
+    if not (ranges or listed):
         return
     with store.read() as reader:
         fetched = {address for address, known in address_coverage(reader).items() if known.complete}
-    seen = {each.address for each in covered}
-    if cut := [each.address for each in covered if not each.complete and each.address not in fetched]:
+    seen = {each.address for each in ranges}
+    if cut := [each.address for each in ranges if not each.complete and each.address not in fetched]:
         yield (
             f"The saved rows of {name_some(cut)} stop at a row cap or page size, or lack earlier nonces, so "
             "more probably exist, and no features are computed from them. Add the other pages, give the "

@@ -1,169 +1,120 @@
-"""The tables that cryo, ethereum-etl and Etherscan write, told apart by their columns."""
+"""Tell by its columns what an exported table holds, and convert its rows to gtx's columns."""
 
 from collections.abc import Mapping
-from enum import Enum, auto
-from functools import cache
-from typing import NamedTuple
 
 import polars as pl
 
+from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type, of_kind
 from ....errors import InputError
-from ..tables.table import LINE, Table
-from .cells import Convert, address, byte_strings, count, flag, hash32, position, seconds, wei
+from ..tables.table import Table
+from .cells import CONVERSIONS
+
+_TRANSACTIONS = DATASETS["transactions"].columns
+RECEIPT_FIELDS = ("contract_address", "gas_used", "gas_price_wei", "success", "l1_fee_wei")
+_FAILURE_FLAGS = ("is_error", "iserror")
+
+# ethereum-etl writes these columns of `transactions` to a file of their own.
+RECEIPTS = Dataset(
+    name="receipts",
+    kind="blocks",
+    key=("transaction_hash",),
+    columns={name: _TRANSACTIONS[name] for name in ("block_number", "transaction_hash", *RECEIPT_FIELDS)},
+    exported=Exported(
+        signs=[{"transaction_hash", "cumulative_gas_used"}],
+        names={"gas_price_wei": ("effective_gas_price",), "success": ("status",), "l1_fee_wei": ("l1_fee",)},
+        needs={"success": Need.COLUMN},
+    ),
+)
+# Etherscan's rows of an account. Only a genesis allocation lacks a sender or nonce.
+TXLIST = DATASETS["histories"]._replace(
+    columns={**_TRANSACTIONS, "confirmations": Column(Type.BIGINT, stored=False)},
+    exported=Exported(
+        signs=[{"hash", "from", "to"}],
+        names={
+            "block_number": ("blocknumber",),
+            "block_time": ("time_stamp", "timestamp"),
+            "transaction_index": ("transactionindex",),
+            "transaction_hash": ("hash",),
+            "from_address": ("from",),
+            "to_address": ("to",),
+            "contract_address": ("contractaddress",),
+            "value_wei": ("value",),
+            "gas_limit": ("gas",),
+            "gas_used": ("gasused",),
+            "gas_price_wei": ("gas_price", "gasprice"),
+            # Not `txreceipt_status`, which is empty before Byzantium and at times wrong after it.
+            "success": _FAILURE_FLAGS,
+        },
+        needs={
+            **dict.fromkeys(
+                ("block_time", "value_wei", "gas_limit", "gas_price_wei", "success"), Need.VALUES
+            ),
+            **dict.fromkeys(
+                ("nonce", "from_address", "to_address", "contract_address", "input"), Need.COLUMN
+            ),
+        },
+    ),
+)
+
+# A table has the first layout that fits it. Headers come last, since other tables repeat their columns.
+LAYOUTS = [each for each in (TXLIST, *of_kind("blocks"), RECEIPTS) if each.exported.signs]
+LAYOUTS.sort(key=lambda layout: layout.name == "blocks")
+# Etherscan's token transfers and internal transactions have the columns of `txlist`, and one of these.
+_OF_NO_USE = {"tokensymbol", "traceid", "tokenid"}
+# Any table may say which chain, and which version of a block, its rows belong to.
+_CONTEXT = {"block_hash": Column(Type.HASH), "chain_id": Column(Type.BIGINT)}
 
 
-class Need(Enum):
-    EVERY_CELL = auto()
-    THE_COLUMN = auto()  # some of its cells are empty
-    NOTHING = auto()
-
-
-class Column(NamedTuple):
-    convert: Convert
-    need: Need
-    others: tuple[str, ...] = ()  # names by which the tools know it, best first
-
-
-def _filled(convert: Convert, *others: str) -> Column:
-    return Column(convert, Need.EVERY_CELL, others)
-
-
-def _present(convert: Convert, *others: str) -> Column:
-    return Column(convert, Need.THE_COLUMN, others)
-
-
-def _optional(convert: Convert, *others: str) -> Column:
-    return Column(convert, Need.NOTHING, others)
-
-
-_PLACE = {"block_number": _filled(count), "block_hash": _optional(hash32), "chain_id": _optional(count)}
-
-LAYOUTS: dict[str, dict[str, Column]] = {
-    "blocks": _PLACE
-    | {
-        "block_number": _filled(count, "number"),
-        "block_hash": _filled(hash32, "hash"),
-        "parent_hash": _optional(hash32),
-        "block_time": _filled(seconds, "timestamp"),
-        "fee_recipient": _optional(address, "miner", "author"),
-        "gas_used": _filled(count),
-        "gas_limit": _optional(count),
-        "base_fee_wei": _optional(wei, "base_fee_per_gas"),
-        "transaction_count": _optional(position),
-        "logs_bloom": _optional(byte_strings),
-    },
-    "transactions": _PLACE
-    | {
-        "transaction_index": _filled(position),
-        "transaction_hash": _filled(hash32, "hash"),
-        "nonce": _present(count),
-        "from_address": _filled(address),
-        "to_address": _present(address),
-        "contract_address": _optional(address, "receipt_contract_address"),
-        "value_wei": _filled(wei, "value_string", "value_str", "value_binary", "value"),
-        "gas_limit": _filled(count, "gas"),
-        "gas_used": _optional(count, "receipt_gas_used"),
-        "gas_price_wei": _present(wei, "receipt_effective_gas_price", "gas_price"),
-        "listed_price_wei": _optional(wei, "gas_price"),
-        "success": _optional(flag, "receipt_status"),
-        "input": _present(byte_strings),
-        "transaction_type": _optional(position),
-        "max_fee_per_gas_wei": _optional(wei, "max_fee_per_gas"),
-        "max_priority_fee_per_gas_wei": _optional(wei, "max_priority_fee_per_gas"),
-        "l1_fee_wei": _optional(wei, "receipt_l1_fee"),
-    },
-    "receipts": _PLACE
-    | {
-        "transaction_hash": _filled(hash32),
-        "contract_address": _optional(address),
-        "gas_used": _filled(count),
-        "gas_price_wei": _optional(wei, "effective_gas_price"),
-        "success": _present(flag, "status"),
-        "l1_fee_wei": _optional(wei, "l1_fee"),
-    },
-    "logs": _PLACE
-    | {
-        "transaction_index": _filled(position),
-        "log_index": _filled(position),
-        "address": _filled(address),
-        **{f"topic{number}": _present(hash32) for number in range(4)},
-        "data": _present(byte_strings),
-    },
-    # Named as the fields of `TxlistRow`. Only a genesis allocation lacks a sender or nonce.
-    "txlist": {
-        "block_number": _filled(count, "blocknumber"),
-        "time_stamp": _filled(seconds, "timestamp"),
-        "transaction_index": _filled(position, "transactionindex"),
-        "hash": _filled(hash32),
-        "nonce": _present(count),
-        "sender": _present(address, "from"),
-        "to": _present(address),
-        "contract_address": _present(address, "contractaddress"),
-        "value": _filled(wei),
-        "gas": _filled(count),
-        "gas_used": _filled(count, "gasused"),
-        "gas_price": _filled(wei, "gasprice"),
-        "is_error": _filled(flag, "iserror"),
-        "input": _present(byte_strings),
-        "confirmations": _optional(count),
-    },
-}
-
-WEBSITE = "Etherscan's website CSV"
-
-# A table is of the first kind for which it has all the columns of one set. None: of no use to gtx.
-_SIGNS: list[tuple[str | None, list[set[str]]]] = [
-    (WEBSITE, [{"blockno"}, {"unixtimestamp"}, {"txn_fee", "datetime_utc"}]),
-    (None, [{"tokensymbol"}, {"traceid"}, {"tokenid"}]),
-    ("txlist", [{"hash", "from", "to"}]),
-    ("logs", [{"log_index", "topics"}, {"log_index", "topic0"}]),
-    ("transactions", [{"from_address", "nonce"}, {"from_address", "gas_price"}]),
-    ("receipts", [{"transaction_hash", "cumulative_gas_used"}]),
-    ("blocks", [{"number", "hash"}, {"block_hash", "author"}, {"block_hash", "timestamp", "gas_used"}]),
-]
-
-
-def kind_of(table: Table) -> str | None:
+def layout_of(table: Table) -> Dataset | None:
     columns = set(table.columns)
-    return next((kind for kind, signs in _SIGNS if any(sign <= columns for sign in signs)), None)
+    fitting = [each for each in LAYOUTS if any(sign <= columns for sign in each.exported.signs)]
+    return None if columns & _OF_NO_USE or not fitting else fitting[0]
 
 
-def typed_rows(table: Table, kind: str) -> pl.DataFrame:
-    """The rows with the columns of their kind, under gtx's names."""
-    table = _prepared(table, kind)
-    found = {
-        name: next((each for each in (name, *column.others) if each in table.columns), None)
-        for name, column in LAYOUTS[kind].items()
-    }
-    _refuse_lacking(table, kind, found)
-    typed = {}
-    for name, column in LAYOUTS[kind].items():
-        if given := found[name]:
-            typed[name] = column.convert(table, given)
-            if column.need is Need.EVERY_CELL and typed[name].has_nulls():
-                problem = f"stands in column `{given}`, which needs a value. Export the file again"
-                table.refuse(pl.lit(typed[name].is_null()), given, problem)
-        else:
-            typed[name] = no_rows(kind)[name].clear(table.rows.height)
-    return pl.DataFrame(typed)
+def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
+    """The rows with every column of the layout. Those that the table lacks are null."""
+    table, columns = _prepared(table, layout), {**_CONTEXT, **layout.columns}
+    required = {name: Need.VALUES for name, column in columns.items() if column.required}
+    needs = dict.fromkeys(columns, Need.NOTHING) | required | dict(layout.exported.needs)
+    names = {name: (name, *layout.exported.names.get(name, ())) for name in columns}
+    found = {name: next((each for each in names[name] if each in table.columns), None) for name in columns}
+    if lacking := {
+        name: names[name][-1] for name in columns if needs[name] != Need.NOTHING and not found[name]
+    }:
+        raise _lacking_columns(table, layout, lacking)
+    typed = []
+    for name, given in found.items():
+        convert, dtype = CONVERSIONS[columns[name].type]
+        cells = (
+            convert(table, given).cast(dtype) if given else pl.Series(dtype=dtype).clear(table.rows.height)
+        )
+        if given and needs[name] is Need.VALUES and cells.has_nulls():
+            problem = f"stands in column `{given}`, which needs a value. Export the file again"
+            table.refuse(pl.lit(cells.is_null()), given, problem)
+        if needs[name] is Need.COLUMN and columns[name].type is Type.BYTES:
+            cells = cells.fill_null(b"")  # some tools write nothing for 0x
+        typed.append(cells.alias(name))
+    rows = pl.DataFrame(typed)
+    return rows.with_columns(~pl.col("success")) if found.get("success") in _FAILURE_FLAGS else rows
 
 
-@cache
-def no_rows(kind: str) -> pl.DataFrame:
-    empty = Table("", pl.DataFrame(schema=dict.fromkeys([LINE, *LAYOUTS[kind]], pl.String)))
-    return pl.DataFrame({name: column.convert(empty, name) for name, column in LAYOUTS[kind].items()})
+def no_rows(layout: Dataset) -> pl.DataFrame:
+    columns = {**_CONTEXT, **layout.columns}
+    return pl.DataFrame(schema={name: CONVERSIONS[column.type][1] for name, column in columns.items()})
 
 
-def _prepared(table: Table, kind: str) -> Table:
+def _prepared(table: Table, layout: Dataset) -> Table:
+    """Undo the spellings that no column's type accounts for."""
     rows = table.rows
-    if kind == "logs" and "topics" in rows.columns:
+    if "topics" in rows.columns:
         listed = pl.col("topics")
         if not rows.schema["topics"].is_nested():
             listed = listed.cast(pl.String).str.extract_all(r"""[^\s,;|'"\[\]]+""")
         rows = rows.with_columns(topics=listed).with_columns(
             pl.col("topics").list.get(number, null_on_oob=True).alias(f"topic{number}") for number in range(4)
         )
-    if kind == "txlist" and rows.schema["hash"] == rows.schema["from"] == pl.String:
+    # Etherscan lists a genesis allocation as sent by GENESIS, with GENESIS_<address> for a hash.
+    if layout.kind == "histories" and rows.schema.get("hash") == rows.schema.get("from") == pl.String:
         table.refuse(pl.col("from").is_null(), "from", "stands in column `from`. Export the file again")
         rows = rows.with_columns(
             pl.col("hash").str.replace("(?i)^GENESIS_", "0x" + "00" * 12),
@@ -172,19 +123,13 @@ def _prepared(table: Table, kind: str) -> Table:
     return Table(table.source, rows, table.unit)
 
 
-def _refuse_lacking(table: Table, kind: str, found: Mapping[str, str | None]) -> None:
-    if not found.get("value_wei", True) and any(name.startswith("value_") for name in table.columns):
-        raise InputError(
+def _lacking_columns(table: Table, layout: Dataset, lacking: Mapping[str, str]) -> InputError:
+    if "value_wei" in lacking and any(name.startswith("value_") for name in table.columns):
+        return InputError(
             f"{table.source} has amounts only as floats or wrapped integers, which are not exact. "
             "Run cryo again with `--u256-types string`."
         )
-    lacking = [
-        f"`{(column.others or [name])[-1]}`"
-        for name, column in LAYOUTS[kind].items()
-        if not found[name] and column.need is not Need.NOTHING
-    ]
-    if lacking:
-        raise InputError(
-            f"{table.source} looks like {kind} rows, but lacks {', '.join(lacking)}. "
-            "Export it again with all its columns, or get the rows with `gtx fetch`."
-        )
+    return InputError(
+        f"{table.source} looks like rows of {layout.name}, but lacks `{'`, `'.join(lacking.values())}`. "
+        "Export it again with all its columns, or get the rows with `gtx fetch`."
+    )

@@ -1,7 +1,9 @@
-"""Find exports under some paths, check every row, and set the rows aside. Nothing is stored yet."""
+"""Find the exports under some paths, check every row, and put the rows in a spool. Nothing is stored yet."""
 
+import logging
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +15,14 @@ from ....runtime.progress import progress
 from ..tables.addresses import ADDRESS, addresses_option
 from ..tables.table import LINE, Table
 from .batches import read_batches
-from .layouts import WEBSITE, kind_of, typed_rows
-from .saved_pages import SavedPages
+from .layouts import layout_of, typed_rows
+from .spans import FileSpan
 from .spool import Spool
-from .whole_logs import LogFile
+
+log = logging.getLogger(__name__)
 
 _ENDINGS = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson"}
+_WEBSITE_SIGNS = [{"blockno"}, {"unixtimestamp"}, {"txn_fee", "datetime_utc"}]
 _WHAT_IS_READ = (
     "gtx reads blocks, transactions, receipts and logs from cryo or ethereum-etl, and Etherscan's "
     "`txlist` rows"
@@ -27,31 +31,32 @@ _WHAT_IS_READ = (
 
 @dataclass
 class Exports:
-    blocks: Spool  # blocks, transactions, receipts and logs
-    histories: Spool  # txlist rows
-    pages: SavedPages
-    log_files: dict[Path, LogFile] = field(default_factory=dict)
+    blocks: Spool  # the tables of blocks
+    histories: Spool
+    # A page is one saved reply, or else a whole file. Each spooled row has its page's number.
+    pages: dict[tuple[Path, int], int] = field(default_factory=dict)
+    spans: dict[str, dict[Path, FileSpan]] = field(default_factory=lambda: defaultdict(dict))  # by table
     chain_ids: set[int] = field(default_factory=set)
     files: int = 0
-    skipped: list[Path] = field(default_factory=list)
 
 
 def read_exports(paths: Sequence[Path], addresses: list[str] | None, scratch: Path) -> Exports:
-    exports = Exports(Spool(scratch), Spool(scratch), SavedPages(addresses))
+    exports, skipped = Exports(Spool(scratch), Spool(scratch)), []
     files = {file.resolve(): file for path in paths for file in _files_under(path)}.values()
     sizes = {file: file.stat().st_size / 1e6 for file in files}
     with progress("Reading", round(sum(sizes.values())), "MB") as advance:
         for file, size in sizes.items():
-            kinds = _read_file(exports, file)
-            if kinds - {None}:
-                exports.files += 1
-            elif kinds and file in paths:
-                raise InputError(f"{file} has none of the layouts that can be imported. {_WHAT_IS_READ}.")
-            elif kinds:
-                exports.skipped.append(file)
+            known = [_add(exports, table, file, page, addresses) for table, page in read_batches(file)]
+            exports.files += any(known)
+            if known and not any(known):
+                if file in paths:
+                    raise InputError(f"{file} has none of the layouts that can be imported. {_WHAT_IS_READ}.")
+                skipped.append(file)
             advance(size)
     if not exports.files:
         raise InputError(f"There are no rows to import in {name_some(paths)}. {_WHAT_IS_READ}.")
+    if skipped:
+        log.warning(f"Passed over, as no table that gtx imports: {name_some(skipped)}.")
     return exports
 
 
@@ -69,33 +74,32 @@ def _files_under(path: Path) -> Iterator[Path]:
                 yield Path(folder, name)
 
 
-def _read_file(exports: Exports, path: Path) -> set[str | None]:
-    """Return the kinds of table that the file holds."""
-    kinds: set[str | None] = set()
-    for table, page in read_batches(path):
-        kinds.add(kind := kind_of(table))
-        if kind == WEBSITE:
-            raise _website_refusal(table, path, exports.pages.listed)
-        if kind == "txlist":
-            exports.histories.add(kind, exports.pages.note(path, page, typed_rows(table, kind)))
-        elif kind:
-            rows = typed_rows(table, kind)
-            exports.chain_ids.update(rows["chain_id"].drop_nulls().unique())
-            exports.blocks.add(kind, rows)
-            if kind == "logs":
-                exports.log_files.setdefault(path, LogFile(path)).note(rows["block_number"])
-    return kinds
+def _add(exports: Exports, table: Table, path: Path, page: int, addresses: list[str] | None) -> bool:
+    """Spool a batch of rows. Return False if they have no layout that gtx imports."""
+    if any(sign <= set(table.columns) for sign in _WEBSITE_SIGNS):
+        raise _website_refusal(table, path, addresses)
+    if not (layout := layout_of(table)):
+        return False
+    rows = typed_rows(table, layout)
+    exports.chain_ids.update(rows["chain_id"].drop_nulls().unique())
+    if layout.kind == "histories":
+        page = exports.pages.setdefault((path, page), len(exports.pages))
+        exports.histories.add(layout.name, rows.with_columns(page=page, line=table.rows[LINE].cast(pl.Int64)))
+    else:
+        exports.blocks.add(layout.name, rows)
+        exports.spans[layout.name].setdefault(path, FileSpan(path)).extend(rows["block_number"])
+    return True
 
 
 def _website_refusal(table: Table, path: Path, listed: list[str] | None) -> InputError:
-    """The file is named after its account, which is also the one party to every row."""
+    """Name the account to fetch: the file is named after it, and it is a party to every row."""
     parties = [name for name in ("from", "to", "txto", "contractaddress") if name in table.columns]
     cells = table.rows.select(LINE, *parties).unpivot(index=LINE, value_name="party")
     seen = cells.select(LINE, pl.col("party").cast(pl.String).str.to_lowercase()).unique()
-    seen = seen.filter(pl.col("party").str.contains(f"^{ADDRESS}$"))
-    commonest = seen["party"].mode().sort().to_list()
+    commonest = seen.filter(pl.col("party").str.contains(f"^{ADDRESS}$"))["party"].mode().sort().to_list()
     owners = listed or re.findall(ADDRESS, path.name.lower()) or commonest
     return InputError(
-        f"{path} is {WEBSITE}, which has no gas used, gas price or position in the block. Get the real rows "
-        f"with a free key in ETHERSCAN_API_KEY: gtx fetch --addresses {addresses_option(owners)}"
+        f"{path} is Etherscan's website CSV, which has no gas used, gas price or position in the block. Get "
+        "the real rows with a free key in ETHERSCAN_API_KEY: "
+        f"gtx fetch --addresses {addresses_option(owners)}"
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.etl.sources.files import peers
-from tests.etl.sources.files.exported import FIRST, LAST
+from tests.etl.sources.files.exports.exported import FIRST, LAST
 
 
 @pytest.fixture(scope="session")

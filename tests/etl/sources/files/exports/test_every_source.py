@@ -8,8 +8,10 @@ from polars.testing import assert_frame_equal
 
 import gtx
 from gtx.etl.store import Store
-from tests.etl.sources.files.exported import BLOCKS, FIRST, LAST, rows_of, write_csv
+from tests.etl.sources.files.exports.exported import BLOCKS, FIRST, LAST, rows_of, write_csv
 from tests.support import replay
+
+pytestmark = pytest.mark.slow
 
 EXPORTS = ["cryo", "cryo-hex", "cryo-csv", "cryo-json", "cryo-all-columns", "etl-csv", "etl-json"]
 
@@ -23,6 +25,11 @@ def fetched(tmp_path_factory, node_url):
     store = Store(tmp_path_factory.mktemp("fetched"))
     gtx.fetch(blocks=BLOCKS, rpc=node_url, store=store)
     return store
+
+
+@pytest.fixture(scope="module")
+def fetched_features(fetched):
+    return features_of(fetched)
 
 
 def txlist_rows(shared):
@@ -52,7 +59,7 @@ def test_the_blocks_hold_the_hard_cases(fetched):
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_imported_blocks_equal_fetched_ones(name, exports, fetched, store):
+def test_imported_blocks_equal_fetched_ones(name, exports, fetched, fetched_features, store):
     imported = gtx.import_files(exports / name, store=store)
 
     assert (imported.blocks, imported.new_blocks, bool(imported.blocks_without_logs)) == (BLOCKS, 6, False)
@@ -60,7 +67,7 @@ def test_imported_blocks_equal_fetched_ones(name, exports, fetched, store):
     header = "* EXCLUDE (parent_hash, gas_limit)" if name.startswith("cryo") else "*"
     for view, columns in [("blocks", header), ("transactions", "*"), ("logs", "*")]:
         assert rows_of(store, view, columns) == rows_of(fetched, view, columns)
-    assert_frame_equal(features_of(store), features_of(fetched))
+    assert_frame_equal(features_of(store), fetched_features)
 
 
 def test_etherscan_and_saved_txlist_rows_give_the_same_features(shared, fetched, tmp_path, monkeypatch):

@@ -1,6 +1,4 @@
-"""Join an export's tables into blocks, and keep those that the files show to be whole."""
-
-from typing import NamedTuple
+"""Join an export's tables into blocks, and keep those that the files show to be complete."""
 
 import polars as pl
 from eth_hash.auto import keccak
@@ -8,11 +6,10 @@ from eth_hash.auto import keccak
 from ....blockset import BlockSet
 from ....chains import MAINNET
 from ....errors import InputError
+from .layouts import LAYOUTS, RECEIPT_FIELDS
 from .spool import Spool, block_set, in_blocks
 
 BYZANTIUM = 4_370_000
-
-_FROM_RECEIPTS = ("contract_address", "gas_used", "gas_price_wei", "success", "l1_fee_wei")
 
 NO_HEADER = "have no row in a blocks file. Export `blocks` too, and import all tables in one command"
 NO_RECEIPTS = (
@@ -25,18 +22,18 @@ TOO_FEW = (
 )
 
 
-class WholeBlocks(NamedTuple):
-    headers: pl.DataFrame
-    transactions: pl.DataFrame
-    logs: pl.DataFrame  # those that the files have, which need not be all
-    left_out: dict[str, BlockSet]  # by reason
-
-
-def whole_blocks(spool: Spool, blocks: BlockSet, chain_id: int) -> WholeBlocks:
-    read = {kind: spool.read(kind, blocks) for kind in ("blocks", "transactions", "receipts", "logs")}
-    _refuse_forks(read)
-    headers = _each_once(read["blocks"], "block_number")
-    transactions = _with_receipts(read["transactions"], read["receipts"], chain_id)
+def join_tables(
+    spool: Spool, blocks: BlockSet, chain_id: int
+) -> tuple[dict[str, pl.DataFrame], dict[str, BlockSet]]:
+    """Each table's rows of the complete blocks, and the other blocks by the reason for leaving them out."""
+    layouts = [each for each in LAYOUTS if each.kind == "blocks"]
+    tables = {each.name: spool.read(each, blocks) for each in layouts}
+    _refuse_forks(tables)
+    tables = {each.name: _each_once(tables[each.name], *each.key) for each in layouts}
+    headers, transactions = (
+        tables["blocks"],
+        _with_receipts(tables["transactions"], tables.pop("receipts"), chain_id),
+    )
 
     is_known = pl.col("success").is_not_null() | _before_byzantium(chain_id)
     sums = transactions.group_by("block_number").agg(
@@ -55,14 +52,11 @@ def whole_blocks(spool: Spool, blocks: BlockSet, chain_id: int) -> WholeBlocks:
         NO_RECEIPTS: block_set(headers.filter(~pl.col("has_receipts"))["block_number"]),
         TOO_FEW: block_set(headers.filter("has_receipts", ~has_all)["block_number"]),
     }
-    headers = headers.filter("has_receipts", has_all).with_columns(
-        transaction_count="rows", block_time=pl.from_epoch("block_time")
-    )
-    times = headers.select("block_number", "block_time")
-    transactions = transactions.join(times, "block_number", maintain_order="left")
-    logs = read["logs"].filter(in_blocks(block_set(headers["block_number"])))
-    logs = _each_once(logs, "block_number", "log_index").with_columns(pl.col("data").fill_null(b""))
-    return WholeBlocks(headers, _completed(transactions), logs, left_out)
+    headers = headers.filter("has_receipts", has_all).with_columns(transaction_count="rows")
+    transactions = transactions.update(headers.select("block_number", "block_time"), "block_number")
+    tables |= {"blocks": headers, "transactions": _with_created_contracts(transactions)}
+    is_complete = in_blocks(block_set(headers["block_number"]))
+    return {name: rows.filter(is_complete) for name, rows in tables.items()}, left_out
 
 
 def _refuse_forks(tables: dict[str, pl.DataFrame]) -> None:
@@ -88,21 +82,14 @@ def _before_byzantium(chain_id: int) -> pl.Expr:
 
 
 def _with_receipts(transactions: pl.DataFrame, receipts: pl.DataFrame, chain_id: int) -> pl.DataFrame:
-    receipts = receipts.select("transaction_hash", *_FROM_RECEIPTS).unique("transaction_hash")
-    return (
-        _each_once(transactions, "block_number", "transaction_index")
-        .join(receipts, "transaction_hash", "left", suffix="_receipt", maintain_order="left")
-        .with_columns(pl.coalesce(f"{name}_receipt", name).alias(name) for name in _FROM_RECEIPTS)
-        .with_columns(
-            pl.coalesce("gas_price_wei", "listed_price_wei"),
-            # Receipts had no status then, and cryo's `success` is a guess.
-            success=pl.when(~_before_byzantium(chain_id)).then("success"),
-        )
+    transactions = transactions.update(
+        receipts.select("transaction_hash", *RECEIPT_FIELDS), "transaction_hash"
     )
+    # Receipts had no status before Byzantium, and cryo's `success` is a guess.
+    return transactions.with_columns(success=pl.when(~_before_byzantium(chain_id)).then("success"))
 
 
-def _completed(transactions: pl.DataFrame) -> pl.DataFrame:
-    calldata = pl.col("input").fill_null(b"")
+def _with_created_contracts(transactions: pl.DataFrame) -> pl.DataFrame:
     created = pl.col("contract_address")
     unnamed = transactions.with_row_index().filter(
         pl.col("to_address").is_null(), pl.col("contract_address").is_null(), pl.col("nonce").is_not_null()
@@ -114,11 +101,7 @@ def _completed(transactions: pl.DataFrame) -> pl.DataFrame:
         }
         row = pl.int_range(pl.len())
         created = row.replace_strict(addresses, default=created, return_dtype=pl.Binary)
-    return transactions.with_columns(
-        contract_address=created,
-        input=calldata,
-        method_id=pl.when(calldata.bin.size() >= 4).then(calldata.bin.head(4)),
-    )
+    return transactions.with_columns(contract_address=created)
 
 
 def created_address(sender: bytes, nonce: int) -> bytes:

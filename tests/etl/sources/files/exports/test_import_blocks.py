@@ -11,11 +11,13 @@ from web3.utils import get_create_address
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.sources.files.exports import spool
-from gtx.etl.sources.files.exports.whole_blocks import created_address
+from gtx.etl.sources.files.exports.joining import created_address
 from gtx.etl.sources.files.tables import text
-from tests.etl.sources.files.exported import BLOCKS, FIRST, LAST, rows_of
+from tests.etl.sources.files.exports.exported import BLOCKS, FIRST, LAST, rows_of
 from tests.support import run_gtx
 from tests.support.chain import add_blocks
+
+pytestmark = pytest.mark.slow
 
 BLOCK = pl.col("block_number").cast(pl.Int64)
 
@@ -44,7 +46,7 @@ def test_importing_twice_doubles_nothing(exports, store):
     again = run_gtx(store.root, "import", exports / "cryo", exports / "etl-csv")
 
     assert first["new_transactions"] == manifest.rows("transactions") > 0
-    assert "6 whole blocks" in again.stdout and "0 new transactions" in again.stdout
+    assert "6 blocks" in again.stdout and "0 new transactions" in again.stdout
     assert store.manifest() == manifest
     assert (manifest.finalized, manifest.chain_id) == (LAST, 1)
 
@@ -92,7 +94,7 @@ def test_a_block_that_lacks_a_row_is_left_out(name, table, cause, copy_of, store
     assert store.manifest().covered() == BLOCKS - BlockSet.of([FIRST + 1])
 
 
-def test_transactions_alone_are_not_taken_for_whole_blocks(exports, store):
+def test_transactions_alone_are_not_taken_for_complete_blocks(exports, store):
     with pytest.raises(gtx.GtxError, match="Export `blocks` too"):
         gtx.import_files((exports / "cryo").glob("*transactions*"), store=store)
     assert not store.root.exists()
@@ -217,4 +219,4 @@ def test_other_files(copy_of, store):
 
     cut = next(folder.glob("*logs*"))
     cut.write_bytes(cut.read_bytes()[:1000])
-    assert "not a whole Parquet file" in run_gtx(store.root, "import", folder, ok=False).stderr
+    assert "cut-off Parquet file" in run_gtx(store.root, "import", folder, ok=False).stderr

@@ -1,4 +1,4 @@
-"""What saved `txlist` rows show of the rows that they lack.
+"""Find the saved histories that were probably cut off at a row cap or a page size.
 
 A row here is one account's part in a transaction: `address`, `page`, `row`, `block_number`, the `nonce` if
 the account sent it, whether it `funds` or `creates` the account, and the page's `shape`.
@@ -17,48 +17,51 @@ MERGED = "several accounts' rows in block order"  # a prepared data set, which m
 
 # Every cap is a multiple of this: 1,000 on Etherscan's free plan, 5,000 on Routescan, 10,000 elsewhere.
 CAP_ROWS = 1000
-# People also ask for smaller pages. Below this, too many whole histories have a round length by chance.
+# People also ask for smaller pages. Below this, too many complete histories have a round length by chance.
 PAGE_ROWS = 100
 
 _BLOCK, _NONCE, _SHAPE = pl.col("block_number"), pl.col("nonce"), pl.col("shape")
 
 
-def weigh_histories(rows: pl.DataFrame, asked_for: BlockSet) -> pl.DataFrame:
+def summarize(rows: pl.DataFrame, asked_for: BlockSet) -> pl.DataFrame:
     """A row for each `address`, with what its nonces and oldest rows show."""
     was_funded = _BLOCK.filter("funds").min() <= _BLOCK.filter(_NONCE == 0).min()
     return rows.group_by("address").agg(
         first_block=_BLOCK.min(),
+        last_block=_BLOCK.max(),
+        # Only the page with the newest row shows that nothing came after that row.
+        saved_at=pl.col("saved_at").filter(_BLOCK.max() == _BLOCK).max(),
         is_merged=(_SHAPE == MERGED).any(),
         skips_nonces=(_NONCE.drop_nulls().unique().sort().diff() > 1).any(),
         starts_late=(_NONCE.min() > 0).fill_null(False) & (0 in asked_for),
-        # A contract can fund an account unseen, so the lack of this proves nothing by itself.
+        # A payment from a contract has no row, so a complete history need not show its beginning.
         shows_beginning=pl.col("creates").any() | was_funded.fill_null(False),
     )
 
 
-def cut_histories(rows: pl.DataFrame, histories: pl.DataFrame) -> dict[bytes, BlockSet]:
+def cut_off_histories(rows: pl.DataFrame, histories: pl.DataFrame) -> dict[bytes, BlockSet]:
     """The histories that probably lack rows, with the blocks for which each is still complete."""
     cut: dict[bytes, BlockSet] = {}
-    stretches = _stretches(rows, histories).filter(pl.col("is_full").any().over("address"))
-    for (address,), history in stretches.partition_by("address", as_dict=True).items():
+    replies = _replies(rows, histories).filter(pl.col("is_full").any().over("address"))
+    for (address,), history in replies.partition_by("address", as_dict=True).items():
         for limit in _limits(history):
             cut[address] = cut.get(address, limit) & limit
-    replies = histories.filter(~pl.col("is_merged"))
-    for address in replies.filter("skips_nonces")["address"]:
+    saved = histories.filter(~pl.col("is_merged"))
+    for address in saved.filter("skips_nonces")["address"]:
         cut.setdefault(address, BlockSet())
-    for address, first in replies.filter("starts_late").select("address", "first_block").rows():
+    for address, first in saved.filter("starts_late").select("address", "first_block").rows():
         cut[address] = cut.get(address, BlockSet.between()) & BlockSet.between(first + 1)
     return cut
 
 
-def _stretches(rows: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
+def _replies(rows: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
     """Rows that may have been one reply, and whether that reply `is_full`, so that more may have followed."""
     summary = {"start": _BLOCK.first(), "end": _BLOCK.last(), "size": pl.len(), "shape": _SHAPE.first()}
     adjacent = pl.col("row") - pl.int_range(pl.len()).over("address", "page")
     runs = rows.group_by("address", "page", run=adjacent).agg(**summary).drop("run")
     # An account's rows among others', wherever they lie, are judged like those of a merged table.
     scattered = rows.filter(_SHAPE != OWN).group_by("address", "page").agg(**summary)
-    stretches = pl.concat([runs, scattered.with_columns(shape=pl.lit(MERGED))]).join(histories, "address")
+    replies = pl.concat([runs, scattered.with_columns(shape=pl.lit(MERGED))]).join(histories, "address")
 
     size, is_reply = pl.col("size"), _SHAPE != MERGED
     longest = size.filter(is_reply).max()
@@ -69,7 +72,7 @@ def _stretches(rows: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
     lacks_beginning = (pl.col("start") > pl.col("end")) & ~pl.col("shows_beginning")
     is_round = (size % 10 == 0) | (size % 25 == 0)
     is_page = (size % PAGE_ROWS == 0) | is_round & (is_common_size | lacks_beginning)
-    return stretches.with_columns(is_full=(size % CAP_ROWS == 0) | is_reply & is_longest & is_page)
+    return replies.with_columns(is_full=(size % CAP_ROWS == 0) | is_reply & is_longest & is_page)
 
 
 def _limits(history: pl.DataFrame) -> Iterator[BlockSet]:

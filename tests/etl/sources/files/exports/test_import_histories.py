@@ -8,7 +8,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store.coverage import address_coverage
-from tests.etl.sources.files.exported import rows_of, write_csv
+from tests.etl.sources.files.exports.exported import rows_of, write_csv
 from tests.support import run_gtx
 
 ALICE, BOB = "0x" + "a1" * 20, "0x" + "b0" * 20
@@ -59,7 +59,7 @@ def test_the_real_accounts_equal_fetched_ones(shared, accounts_store, store):
     arguments = ("import", accounts / "txlist.csv.gz", "--addresses", accounts / "labels.csv")
 
     done = run_gtx(store.root, *arguments)
-    assert "2,049 whole histories" in done.stdout
+    assert "2,049 complete histories" in done.stdout
     assert "Earlier nonces are missing from 1,343 histories" in done.stderr
     manifest = store.manifest()
     assert "0 new transactions" in run_gtx(store.root, *arguments).stdout
@@ -112,7 +112,7 @@ def test_ways_to_save_a_reply(name, content, tmp_path, store):
     ],
     ids=["one page", "two pages", "a page is missing", "newest first"],
 )
-def test_a_history_that_stops_at_a_cap_is_not_whole(pages, still_complete, tmp_path, store):
+def test_a_history_that_stops_at_a_cap_is_not_complete(pages, still_complete, tmp_path, store):
     save(tmp_path, *pages(history(ALICE, 2500)), history(BOB, 3))
 
     with pytest.raises(gtx.GtxError, match=f"row cap.*gtx fetch --addresses {ALICE}`"):
@@ -124,7 +124,7 @@ def test_a_history_that_stops_at_a_cap_is_not_whole(pages, still_complete, tmp_p
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_pages_that_end_with_a_short_one_are_whole(order, tmp_path, store):
+def test_pages_that_end_with_a_short_one_are_complete(order, tmp_path, store):
     rows = history(ALICE, 2500)[::order]
     imported = gtx.import_files(save(tmp_path, rows[:1000], rows[1000:2000], rows[2000:]), store=store)
     assert (imported.histories, imported.new_transactions) == (1, 2500)
@@ -150,7 +150,7 @@ def funded(rows):
     ],
     ids=["newest first", "a later page", "above another reply", "no funding", "never sends"],
 )
-def test_a_history_without_its_oldest_rows_is_not_whole(pages, complete_from, tmp_path, store):
+def test_a_history_without_its_oldest_rows_is_not_complete(pages, complete_from, tmp_path, store):
     save(tmp_path, *pages(history(ALICE, 100)), history(BOB, 3))
 
     with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop .* lack earlier nonces"):
@@ -160,7 +160,7 @@ def test_a_history_without_its_oldest_rows_is_not_whole(pages, complete_from, tm
     assert coverage(store)[ALICE].stored == BlockSet.between(complete_from, HEAD)
 
 
-def test_a_late_start_is_whole_for_the_blocks_that_were_asked_for(tmp_path, store):
+def test_a_late_start_is_complete_for_the_blocks_that_were_asked_for(tmp_path, store):
     gtx.import_files(save(tmp_path, history(ALICE, 100)[63:]), blocks="60:200", store=store)
     assert coverage(store)[ALICE].complete == BlockSet.between(60, 199)
 
@@ -256,7 +256,7 @@ def test_amounts_that_a_spreadsheet_cut_to_15_digits(tmp_path, store):
             '{"status":"0","message":"NOTOK","result":"Invalid API Key"}',
             "an error in place of rows: 'Invalid",
         ),
-        (reply(history(ALICE, 3))[:-20], "not whole JSON"),
+        (reply(history(ALICE, 3))[:-20], "cut-off JSON"),
         ("[" * 100_000, "over 64 levels deep"),
         (reply([row | {"tokenSymbol": "DAI"} for row in history(ALICE, 3)]), "none of the layouts"),
         (reply(history(ALICE, 3)).replace("gasUsed", "fee"), "lacks `gasused`"),
