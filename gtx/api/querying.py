@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -31,11 +33,9 @@ def query(sql: str, *, store: StoreLike = None) -> pl.DataFrame:
 
     from gtx.featurestore.db.frames import exact_batches
 
-    try:
+    with explaining_errors():
         relation = connect_for(sql, store).sql(without_ending(sql))
         return pl.DataFrame() if relation is None else pl.concat(exact_batches(relation, 1_000_000))
-    except duckdb.Error as error:
-        raise InputError(describe_failure(error)) from None
 
 
 def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnection:
@@ -64,16 +64,20 @@ def views_script(*, store: StoreLike = None) -> str:
     return "".join(f"{statement};\n\n" for statement in views.statements_for_users(found, described=True))
 
 
-def describe_failure(error: Exception) -> str:
-    """An error of DuckDB's as a message, with a remedy where one is known."""
-    message = str(error).strip()
-    cause = message.partition("\n")[0]
-    if ".parquet" in message and "/data/" in message:
-        return f"{cause}\nA file of the store may be damaged or missing. Run `gtx verify`."
-    if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
-        # DuckDB's own suggestion knows only the views that the query named.
-        return f"{cause} The views are: {', '.join(views.public_names())}."
-    return message
+@contextmanager
+def explaining_errors() -> Iterator[None]:
+    """Turn DuckDB's complaints about a user's query into gtx's errors."""
+    try:
+        yield
+    except duckdb.Error as error:
+        message = str(error).strip()
+        cause = message.partition("\n")[0]
+        if ".parquet" in message and "/data/" in message:
+            message = f"{cause}\nA file of the store may be damaged or missing. Run `gtx verify`."
+        elif "Table with name" in cause:
+            # DuckDB's own suggestion knows only the views that the query named.
+            message = f"{cause} The views are: {', '.join(views.public_names())}."
+        raise InputError(message) from None
 
 
 def _connect(store: StoreLike, names: list[str], *, described: bool) -> duckdb.DuckDBPyConnection:

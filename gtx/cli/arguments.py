@@ -1,58 +1,84 @@
-"""Mend or refuse command lines that the parser would misread, or would echo with a key in them."""
+"""What every command does with its arguments, beyond what Typer does."""
 
+import os
 import re
-import shlex
-import sys
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
 
 from gtx.etl.errors import InputError
 
-_BLOCKS = ("--blocks", "-b")
-_TAKE_A_URL = ("--rpc", "--etherscan-url", "--scheduler")
-_TAKE_ONE_VALUE = ("--addresses", "--labels", "--features", "--store")
+_TAKE_A_URL = ("--rpc", "--etherscan-url", "--archive-url", "--scheduler")
 _URL = re.compile(r"(https?|wss?)://", re.IGNORECASE)
-_SUGGESTION = re.compile(r"\bgtx (fetch|import|label|features|cascade|verify|status)\b")
 _RANGE = re.compile(r"-?[\d:][\d:.,_+/kmb]*(latest)?", re.IGNORECASE)
+_STORE_ENTRIES = ("manifest.json", "watch.json", "data", "features", "scores")
 
 
-def tidy(arguments: list[str]) -> list[str]:
-    """`--store` may follow the command, and `--blocks` may be repeated or take several ranges, as in cryo."""
-    words = [part for word in arguments for part in _split_option(word)]
-    for before, word in zip(["", *words], words, strict=False):
-        if _URL.match(word) and before not in _TAKE_A_URL:
-            raise InputError("A URL goes right after --rpc or --etherscan-url. Check the option before it.")
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # the shell is completing an unfinished line
+            return super().parse_args(ctx, args)
+        args = join_ranges(args)
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise InputError(f"{option.opts[0]} is given twice. Give it once.")
+        rest = super().parse_args(ctx, args)
+        if output := ctx.params.get("output"):
+            inputs = [ctx.params[each.name] for each in given if each.name != "output" and _names_files(each)]
+            _check_output(Path(output), inputs)
+        return rest
+
+
+def with_store_first(arguments: list[str]) -> list[str]:
+    """`--store` may stand anywhere on the line. A misplaced URL is refused, since Typer would echo its key."""
+    words = [
+        part
+        for word in arguments
+        for part in (word.split("=", 1) if re.match(r"--[a-z-]+=", word) else [word])
+    ]
+    for before, word in pairwise(["", *words]):
         if before == "--store" and not word:
             raise InputError("--store is empty. Give it a folder.")
-    for option in _TAKE_ONE_VALUE:
-        if words.count(option) > 1:
-            raise InputError(f"{option} is given twice. Give it once.")
-    if "--store" in words[:-1]:
-        at = words.index("--store")
-        words = words[at : at + 2] + words[:at] + words[at + 2 :]
-    return _join_ranges(words) if "fetch" in words else words
+        if _URL.match(word) and before not in (*_TAKE_A_URL, "--store"):
+            raise InputError("A URL goes right after --rpc or --etherscan-url. Check the option before it.")
+    if words.count("--store") > 1:
+        raise InputError("--store is given twice. Give it once.")
+    if "--store" not in words[:-1]:
+        return words
+    at = words.index("--store")
+    return words[at : at + 2] + words[:at] + words[at + 2 :]
 
 
-def with_store_reminder(message: str) -> str:
-    """A suggested command, pasted as it is, would act on another store."""
-    words = [part for word in sys.argv[1:] for part in _split_option(word)]
-    if "--store" in words[:-1] and _SUGGESTION.search(message):
-        return (
-            f"{message}\nTo each gtx command, add: --store {shlex.quote(words[words.index('--store') + 1])}"
-        )
-    return message
-
-
-def _split_option(word: str) -> list[str]:
-    return word.split("=", 1) if re.match(r"--[a-z-]+=", word) else [word]
-
-
-def _join_ranges(words: list[str]) -> list[str]:
+def join_ranges(words: list[str]) -> list[str]:
+    """As in cryo, `--blocks` may be repeated, or be followed by several ranges."""
     others: list[str] = []
     ranges: list[str] = []
     in_ranges = False
-    for before, word in zip(["", *words], words, strict=False):
-        in_ranges = before in _BLOCKS or (in_ranges and bool(_RANGE.fullmatch(word)))
-        if in_ranges:
+    for before, word in pairwise(["", *words]):
+        goes_on = in_ranges and bool(_RANGE.fullmatch(word)) and not os.path.exists(word)  # noqa: PTH110
+        if in_ranges := before in ("--blocks", "-b") or goes_on:
             ranges.append(word)
-        elif word not in _BLOCKS:
+        elif word not in ("--blocks", "-b"):
             others.append(word)
-    return [*others, "--blocks", " ".join(ranges)] if ranges else words
+    return ["--blocks", " ".join(ranges), *others] if ranges else words
+
+
+def _names_files(parameter: Any) -> bool:
+    return isinstance(parameter, typer.core.TyperArgument) or "FILE" in (parameter.metavar or "")
+
+
+def _check_output(output: Path, inputs: list[Any]) -> None:
+    """Refuse, before any work, to replace a file that the same command reads or that belongs to a store."""
+    if not output.is_file():
+        return
+    path = output.resolve()
+    names = [name for value in inputs for name in (value if isinstance(value, list | tuple) else [value])]
+    if any(name and os.path.realpath(name) == str(path) for name in names):
+        raise InputError(f"{output} is also an input, and would be lost. Give --output another file.")
+    for folder in path.parents:
+        if (folder / "leases").is_dir() and path.relative_to(folder).parts[0] in _STORE_ENTRIES:
+            raise InputError(f"{output} belongs to a store. Give --output another file.")

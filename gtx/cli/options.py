@@ -1,16 +1,12 @@
 """Options that several commands share."""
 
-import os
-import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gtx.etl.errors import InputError
-
-_STORE_ENTRIES = ("manifest.json", "watch.json", "data", "features", "scores")
+from gtx.cli.arguments import Command
 
 
 class Format(StrEnum):
@@ -20,21 +16,14 @@ class Format(StrEnum):
     PARQUET = "parquet"
 
 
+class App(typer.Typer):
+    def command(self, *names: Any, **options: Any) -> Any:
+        return super().command(*names, cls=Command, **options)
+
+
 def new_app(help: str | None = None) -> typer.Typer:
     """A module's `app`: one command, or with `help` a group of them."""
-    return typer.Typer(add_completion=False, help=help, no_args_is_help=help is not None)
-
-
-def check_output(context: typer.Context, path: Path | None) -> Path | None:
-    """Refuse, before any work, a file that the same command reads or that belongs to a store."""
-    if path and not context.resilient_parsing and path.is_file():
-        named = [word.rpartition("=")[2] if word.startswith("--") else word for word in sys.argv[1:]]
-        if sum(os.path.realpath(word) == os.path.realpath(path) for word in named) > 1:
-            raise InputError(f"{path} is also an input, and would be lost. Give --output another file.")
-        for folder in path.resolve().parents:
-            if (folder / "leases").is_dir() and path.resolve().relative_to(folder).parts[0] in _STORE_ENTRIES:
-                raise InputError(f"{path} belongs to a store. Give --output another file.")
-    return path
+    return App(add_completion=False, rich_markup_mode=None, help=help, no_args_is_help=help is not None)
 
 
 FormatOption = Annotated[
@@ -43,9 +32,7 @@ FormatOption = Annotated[
 ]
 OutputOption = Annotated[
     Path | None,
-    typer.Option(
-        "--output", "-o", metavar="FILE", callback=check_output, help="Write the rows to this file."
-    ),
+    typer.Option("--output", "-o", metavar="FILE", help="Write the rows to this file."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 SchedulerOption = Annotated[

@@ -9,17 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from gtx.cli.options import Format
-from gtx.cli.text_table import MOST_ROWS, render, width_of
+from gtx.cli.writers import WRITERS, is_frame, to_json
 from gtx.etl.errors import InputError
 
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    import duckdb
-    import polars as pl
-    from typing_extensions import TypeIs
-
-    Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
+    from gtx.cli.writers import Rows
 
 
 def print_rows(rows: Rows, format: Format | None = None, output: Path | None = None) -> None:
@@ -29,17 +23,13 @@ def print_rows(rows: Rows, format: Format | None = None, output: Path | None = N
         raise InputError("Parquet cannot be shown on a terminal. Add --output FILE.")
     with open_output(output) as sink:
         if format is Format.TABLE:
-            sink.write(_table(rows, width_of(sink)).encode())
+            sink.write(_table(rows, sink).encode())
         else:
-            from gtx.cli.writers import WRITERS
-
             WRITERS[format](rows, sink)
 
 
 def print_json(summary: object) -> None:
     """One line of JSON from a dataclass, struct or dict, which may hold frames, paths and block sets."""
-    from gtx.cli.writers import to_json
-
     print(to_json(summary).decode(), flush=True)
 
 
@@ -68,13 +58,11 @@ def open_output(output: Path | None) -> Iterator[BinaryIO]:
             yield sink
 
 
-def _is_frame(rows: Rows) -> TypeIs[pl.DataFrame]:
-    """Without importing polars, which a small query does not need."""
-    return type(rows).__name__ == "DataFrame"
+def _table(rows: Rows, sink: BinaryIO) -> str:
+    from gtx.cli.text_table import MOST_ROWS, render, width_of
 
-
-def _table(rows: Rows, width: int | None) -> str:
-    if _is_frame(rows):
+    width = width_of(sink)
+    if is_frame(rows):
         return render(rows.columns, rows.head(MOST_ROWS + 1).rows(), total=rows.height, width=width)
     if rows.columns == ["explain_key", "explain_value"]:
         return "".join(f"{plan}\n" for _, plan in rows.fetchall())

@@ -10,7 +10,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from gtx.api.querying import connect, describe_failure
+from gtx.api.querying import connect, explaining_errors
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import Format
 from gtx.cli.output import print_rows
@@ -27,7 +27,7 @@ _COLUMNS = (
 )
 
 
-def run_prompt(store: Path | None, format: Format | None) -> None:
+def run_prompt(store: str | None, format: Format | None) -> None:
     connection = connect(store)
     views = [name for name, _ in connection.sql(_VIEWS).fetchall()]
     columns = {name for name, *_ in connection.sql(f"{_COLUMNS} IN ?", params=[views]).fetchall()}
@@ -65,12 +65,12 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
             log.info(_HELP)
             return
     try:
-        with stopping_on_ctrl_c():
+        with stopping_on_ctrl_c(), explaining_errors():
             for statement in connection.extract_statements(entry):
                 if (rows := connection.sql(without_ending(statement.query))) is not None:
                     print_rows(rows, format)
-    except (duckdb.Error, GtxError, OSError) as error:
-        log.info(describe_failure(error))
+    except (GtxError, OSError) as error:
+        log.info(str(error))
 
 
 def _history() -> History:

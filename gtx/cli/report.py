@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from gtx.cli.options import JsonOption, check_output, new_app
+from gtx.cli.options import JsonOption, new_app
 
 app = new_app()
 
@@ -17,7 +17,6 @@ def report(
             "--output",
             "-o",
             metavar="FILE",
-            callback=check_output,
             show_default="gtx-report.html",
             help="The page.",
         ),

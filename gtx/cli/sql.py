@@ -46,9 +46,9 @@ def sql(
         run_prompt(context.obj, format)
     else:
         text = _query_text(query, file)
-        connection = querying.connect_for(text, context.obj)
-        if (rows := connection.sql(without_ending(text))) is not None:
-            print_rows(rows, format, output)
+        with querying.explaining_errors():
+            if (rows := querying.connect_for(text, context.obj).sql(without_ending(text))) is not None:
+                print_rows(rows, format, output)
 
 
 def _query_text(query: str | None, file: Path | None) -> str:

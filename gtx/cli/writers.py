@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 import msgspec
 
@@ -12,13 +13,20 @@ from gtx.cli.options import Format
 from gtx.etl.blockset import BlockSet
 
 if TYPE_CHECKING:
+    import duckdb
     import polars as pl
+    from typing_extensions import TypeIs
 
-    from gtx.cli.output import Rows
+    Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 50_000
 # Text that a spreadsheet would run as a formula. A signed number is not one.
 _FORMULA = r"^[\t\r]|^\s*[=@]|^\s*[-+].*[^\d.eE+-]"
+
+
+def is_frame(rows: Rows) -> TypeIs[pl.DataFrame]:
+    """Told without importing polars, which a small query does not need."""
+    return type(rows).__name__ == "DataFrame"
 
 
 def _plain(value: Any) -> object:
@@ -48,6 +56,7 @@ def _write_csv(rows: Rows, sink: BinaryIO) -> None:
             if kind.is_nested()
         ]
         batch = batch.with_columns(*nested, pl.col(pl.Binary).bin.encode("hex").str.replace("^", "0x"))
+        batch = batch.rename(lambda name: f"'{name}" if re.search(_FORMULA, name) else name)
         csv = batch.write_csv(include_header=not index, datetime_format="%Y-%m-%d %H:%M:%S%.f")
         sink.write(csv.encode())
 
@@ -76,9 +85,7 @@ def _write_parquet(rows: Rows, sink: BinaryIO) -> None:
 
 def _batches(rows: Rows) -> Iterator[pl.DataFrame]:
     """At least one batch, so that the columns are written even with no rows."""
-    import polars as pl
-
-    if isinstance(rows, pl.DataFrame):
+    if is_frame(rows):
         yield from rows.iter_slices(_BATCH_ROWS) if rows.height else [rows]
         return
     from gtx.featurestore.db.frames import exact_batches

@@ -1,6 +1,6 @@
 import pytest
 
-from gtx.cli.arguments import tidy
+from gtx.cli.arguments import join_ranges, with_store_first
 from tests.support import run_gtx
 from tests.support.servers import closed_port
 
@@ -10,13 +10,14 @@ from tests.support.servers import closed_port
     [
         ("label --store here --json", ["--store", "here", "label", "--json"]),
         ("label --store=here", ["--store", "here", "label"]),
-        ("fetch --blocks 7 9 20:30 --rate 5", ["fetch", "--rate", "5", "--blocks", "7 9 20:30"]),
-        ("fetch -b -7200: --blocks=17M:+5", ["fetch", "--blocks", "-7200: 17M:+5"]),
+        ("--blocks 7 9 20:30 --rate 5", ["--blocks", "7 9 20:30", "--rate", "5"]),
+        ("-b -7200: --blocks=17M:+5", ["--blocks", "-7200: 17M:+5"]),
+        ("-b 1:5 export -b 7:9", ["--blocks", "1:5 7:9", "export"]),
         ("fetch --blocks", ["fetch", "--blocks"]),
     ],
 )
 def test_common_ways_of_typing_are_understood(typed, meant):
-    assert tidy(typed.split()) == meant
+    assert join_ranges(with_store_first(typed.split())) == meant
 
 
 @pytest.mark.parametrize("before", [["--blocks", "1"], ["--blocks"], ["--rcp"], ["--addresses"]])
@@ -27,8 +28,21 @@ def test_a_misplaced_url_is_not_echoed(store, before):
     assert "secretkey" not in (done.stdout + done.stderr).lower()
 
 
-def test_a_second_list_does_not_silently_replace_the_first(store):
-    assert "twice" in run_gtx(store.root, "fetch", "--addresses", "a", "--addresses", "b", ok=False).stderr
+@pytest.mark.parametrize("line", ["fetch --addresses a --addresses b", "sql -o a.csv --output b.csv"])
+def test_a_second_value_does_not_silently_replace_the_first(store, line):
+    assert "twice" in run_gtx(store.root, *line.split(), ok=False).stderr
+
+
+def test_an_output_may_be_named_like_another_word_of_the_line(store, tmp_path):
+    for name in ("sql", "csv"):
+        (tmp_path / name).write_text("old")
+        run_gtx(store.root, "sql", "SELECT 1 AS n", "--format", "csv", "-o", name, cwd=tmp_path)
+        assert (tmp_path / name).read_text() == "n\n1\n"
+
+
+def test_a_message_cannot_command_the_terminal(store):
+    said = run_gtx(store.root, "sql", "SELECT error(chr(27) || '[2Jgone')", ok=False).stderr
+    assert "\\x1b[2Jgone" in said and "\x1b" not in said
 
 
 def test_a_command_without_its_group_is_pointed_to_it(store):

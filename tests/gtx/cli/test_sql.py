@@ -67,6 +67,7 @@ def test_text_is_no_formula_in_csv_and_no_command_on_a_terminal(store):
     query = "SELECT '=1+1' AS a, '-12' AS b, '@x' AS c, chr(27) || '[2J' AS d"
     assert run_gtx(store.root, "sql", query, "--format", "csv").stdout.split()[1].startswith("'=1+1,-12,'@x,")
     assert "\x1b" not in run_gtx(store.root, "sql", query).stdout
+    assert run_gtx(store.root, "sql", 'SELECT 1 AS "=1+1"', "--format", "csv").stdout == "'=1+1\n1\n"
 
 
 def test_a_query_comes_from_a_file_or_stdin(store, tmp_path):
