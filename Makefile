@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types benchmark browser
+.PHONY: demo check test lint types benchmark browser
 
 demo: .venv/.installed
 	$(BIN)/gtx demo
 	@echo "First put gtx on your path: source $(BIN)/activate"
 
+check: lint types
+	$(BIN)/pytest --numprocesses auto -m "not slow"
+
 test: lint types .tools/node/.installed browser
 	$(BIN)/python -m tests.etl.sources.files.peers
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

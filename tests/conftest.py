@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import gtx
@@ -47,28 +48,65 @@ def recorded_blocks(shared):
 
 
 @pytest.fixture(scope="session")
-def mainnet_store(tmp_path_factory, node_url, recorded_blocks):
+def filled_once(tmp_path_factory):
+    """Gives a store that `fill` has filled. Parallel workers share it, so only the first does the work."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, fill):
+        store, done = Store(folder / name), folder / f"{name}.done"
+        with FileLock(folder / f"{name}.lock"):
+            if not done.exists():
+                fill(store)
+                done.touch()
+        return store
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def mainnet_store(filled_once, recorded_blocks):
     """Every recorded mainnet block. Copy the folder before changing it."""
-    root = tmp_path_factory.mktemp("mainnet")
-    run_gtx(root, "fetch", "--blocks", ",".join(map(str, recorded_blocks)), "--rpc", node_url)
-    return Store(root)
+
+    def fill(store):
+        with replay_node() as url:
+            run_gtx(store.root, "fetch", "--blocks", ",".join(map(str, recorded_blocks)), "--rpc", url)
+
+    return filled_once("mainnet", fill)
 
 
 @pytest.fixture(scope="session")
-def accounts_store(tmp_path_factory, shared, etherscan_url):
+def accounts_store(filled_once, shared):
     """The histories of the real labelled accounts. Copy the folder before changing it."""
-    root = tmp_path_factory.mktemp("accounts")
-    labels = shared / "data/accounts/labels.csv"
-    options = ("--addresses", labels, "--etherscan-url", etherscan_url, "--rate", 1000)
-    run_gtx(root, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
-    return Store(root)
+
+    def fill(store):
+        with replay_etherscan() as url:
+            options = (
+                "--addresses",
+                shared / "data/accounts/labels.csv",
+                "--etherscan-url",
+                url,
+                "--rate",
+                1000,
+            )
+            run_gtx(store.root, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
+
+    return filled_once("accounts", fill)
 
 
 @pytest.fixture(scope="session")
-def trained_store(tmp_path_factory):
+def trained_store(filled_once):
     """300 simulated blocks, taken through every step up to scoring. Copy the folder before changing it."""
-    store = Store(tmp_path_factory.mktemp("trained"))
-    simulate(store, 300, Scenario(accounts=3000, transactions_per_block=40, attacks_per_block=2))
-    for step in (gtx.label, gtx.build_features, gtx.train, gtx.score):
-        step(store=store)
-    return store
+
+    def fill(store):
+        simulate(store, 300, Scenario(accounts=3000, transactions_per_block=40, attacks_per_block=2))
+        for step in (gtx.label, gtx.build_features, gtx.train, gtx.score):
+            step(store=store)
+
+    return filled_once("trained", fill)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"trained_store", "accounts_store"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)

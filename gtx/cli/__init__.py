@@ -42,8 +42,8 @@ class _Gtx(TyperGroup):
             raise InputError(f"There is no command `gtx {cmd_name}`. Try `gtx {group} {cmd_name}`.")
         # An unknown name builds them all, so that Typer can suggest the nearest.
         for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
-            self.commands[name] = typer.main.get_command(_COMMANDS[name])
-            self.commands[name].name = name
+            command = self.commands[name] = typer.main.get_command(_COMMANDS[name])
+            command.name, command.short_help = name, (command.help or "").partition("\n")[0]
         return self.commands.get(cmd_name)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

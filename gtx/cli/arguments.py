@@ -18,6 +18,10 @@ _STORE_ENTRIES = ("manifest.json", "watch.json", "data", "features", "scores")
 
 
 class Command(TyperCommand):
+    def get_short_help_str(self, limit: int = 0) -> str:
+        """The whole first line, which Typer would cut."""
+        return (self.help or "").partition("\n")[0]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # the shell is completing an unfinished line
             return super().parse_args(ctx, args)
@@ -34,7 +38,7 @@ class Command(TyperCommand):
 
 
 def with_store_first(arguments: list[str]) -> list[str]:
-    """`--store` may stand anywhere on the line. A misplaced URL is refused, since Typer would echo its key."""
+    """`--store` may stand anywhere on the line. A stray URL is refused, or Typer would echo its key."""
     words = [
         part
         for word in arguments

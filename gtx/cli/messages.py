@@ -42,6 +42,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
+def with_store_reminder(message: str, store: str | None) -> str:
+    """A suggested command, pasted as it is, would act on another store."""
+    if store and _SUGGESTS_A_COMMAND.search(message):
+        return f"{message}\nTo each gtx command, add: --store {shlex.quote(store)}"
+    return message
+
+
 @contextmanager
 def reporting_failure(store: str | None = None) -> Iterator[None]:
     """End in a message and an exit code, in place of a traceback. `store` is what followed `--store`."""
@@ -59,9 +66,7 @@ def reporting_failure(store: str | None = None) -> Iterator[None]:
     except Exception as error:
         if (message := _describe(error)) is None:
             raise
-        if store and _SUGGESTS_A_COMMAND.search(message):
-            message += f"\nTo each gtx command, add: --store {shlex.quote(store)}"
-        log.error(f"error: {message}")
+        log.error(f"error: {with_store_reminder(message, store)}")
         raise typer.Exit(1) from None
 
 

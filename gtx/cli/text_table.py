@@ -50,7 +50,7 @@ def render(
     width: int | None = None,
     whole: str = "--format csv",
 ) -> str:
-    """At most `MOST_ROWS` rows, in lines of at most `width`. `whole` is the option that leaves nothing out."""
+    """At most `MOST_ROWS` rows, in lines of at most `width`. The option `whole` shows everything."""
     table = [_column(name, [row[index] for row in rows[:MOST_ROWS]]) for index, name in enumerate(columns)]
     if (
         width

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from gtx.cli.arguments import with_store_reminder
+from gtx.cli.messages import with_store_reminder
 from gtx.cli.options import JsonOption, new_app
 from gtx.etl.errors import StoreError, name_some
 from gtx.etl.wording import count, spell_bytes
@@ -40,7 +40,7 @@ def verify(
         if not found.problems:
             print(f"The store is sound: {count(found.files, 'file')}, {spell_bytes(found.bytes)}.")
         elif found.mended:
-            print(with_store_reminder(f"Dropped what was damaged. To refill it, {refill}."))
+            print(with_store_reminder(f"Dropped what was damaged. To refill it, {refill}.", context.obj))
     if not found.sound:
         raise StoreError(
             f"The store has {count(len(found.problems), 'problem')}. Restore the files from a backup, or "
