@@ -78,14 +78,15 @@ def in_order_of_use(names: Iterable[str], supplied: Mapping[str, Callable[[], st
 
     `supplied` maps further names to functions that return their SQL, and wins over the files.
     """
-    seen: set[str] = set()
+    return list(_visit(names, supplied, set()))
 
-    def visit(wanted: Iterable[str]) -> Iterator[Definition]:
-        for name in wanted:
-            if name not in seen and (name in supplied or name in paths()):
-                seen.add(name)
-                found = Definition(name, supplied[name]()) if name in supplied else definition(name)
-                yield from visit(found.uses)
-                yield found
 
-    return list(visit(names))
+def _visit(
+    names: Iterable[str], supplied: Mapping[str, Callable[[], str]], seen: set[str]
+) -> Iterator[Definition]:
+    for name in names:
+        if name not in seen and (name in supplied or name in paths()):
+            seen.add(name)
+            found = Definition(name, supplied[name]()) if name in supplied else definition(name)
+            yield from _visit(found.uses, supplied, seen)
+            yield found
