@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gtx.etl.blockset import BlockSet
+from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from gtx.etl.chains import MAINNET, chain_name, parse_chain
 from gtx.etl.errors import InputError
 from gtx.etl.ranges import BlocksLike, parse_blocks
+from gtx.etl.sources.block_fetch import Outcome, missing_from
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.coverage import FETCHED
 from gtx.etl.wording import count
@@ -65,16 +66,15 @@ def fetch(
     store: StoreLike = None,
 ) -> FetchedBlocks | FetchedHistories | FetchPlan:
     """Fetch the histories of `addresses`, or whole `blocks`. Only what the store lacks is asked for."""
-    request = Request(Store(store), blocks, rpc, chain, rate, dry_run)
     if addresses is None:
         if blocks is None:
             raise InputError("Say what to fetch: --addresses FILE_OR_LIST, or --blocks RANGES.")
-        return request.whole_blocks(blocks, scheduler)
+        return Request(Store(store), blocks, rpc, chain, rate, dry_run).from_node(blocks, scheduler)
     if scheduler:
         raise InputError(
-            "--scheduler spreads whole blocks. Histories come as fast as their source allows: leave it out."
+            "--scheduler is for blocks. Histories come as fast as their source allows: leave it out."
         )
-    return request.histories(addresses, etherscan_url)
+    return Request(Store(store), blocks, rpc, chain, rate, dry_run).histories(addresses, etherscan_url)
 
 
 def follow(
@@ -91,10 +91,37 @@ def follow(
     """
     from gtx.etl.sources.node.follow import follow_chain
 
-    request = Request(Store(store), blocks, rpc, chain, rate)
-    with request.open_node() as (node, tip):
+    with open_node(store, rpc, chain, rate) as (node, tip):
         wanted = None if blocks is None else parse_blocks(blocks, lambda: tip.head)
-        yield from follow_chain(request.store, node, tip, wanted)
+        yield from follow_chain(Store(store), node, tip, wanted)
+
+
+@contextmanager
+def open_node(
+    store: StoreLike, rpc: str | None, chain: str | int | None = None, rate: float | None = None
+) -> Iterator[tuple[Node, Tip]]:
+    """The node at `rpc` or else ETH_RPC_URL, which must serve the store's chain."""
+    from gtx.etl.sources.node.client import Node
+    from gtx.etl.sources.node.finality import read_chain_id, read_tip
+    from gtx.etl.store.edit import Edit
+
+    url = os.environ.get("ETH_RPC_URL") if rpc is None else rpc
+    if not url:
+        cause = "Whole blocks come from a node" if rpc is None else "--rpc is empty"
+        raise InputError(f"{cause}. Give --rpc URL, or set ETH_RPC_URL and leave the option out.")
+    store, expected = Store(store), None if chain is None else parse_chain(chain)
+    with closing(Node(url, rate)) as node:
+        chain_id = read_chain_id(node, expected)
+        Edit(store, store.manifest()).claim_chain(chain_id)  # a trial, never committed
+        yield node, read_tip(node, chain_id)
+
+
+def _most_blocks(ranges: BlocksLike) -> int:
+    """How many blocks `ranges` can select, before the chain's head is known."""
+    try:
+        return len(parse_blocks(ranges, head=lambda: LAST_POSSIBLE_BLOCK))
+    except InputError:  # it is raised again if it holds for the real head
+        return LAST_POSSIBLE_BLOCK
 
 
 def _histories_come_from_node(rpc: str | None, etherscan_url: str | None) -> bool:
@@ -116,31 +143,16 @@ class Request:
     dry_run: bool = False
     tag: str = FETCHED  # of histories
 
-    @contextmanager
-    def open_node(self) -> Iterator[tuple[Node, Tip]]:
-        from gtx.etl.sources.node.client import Node
-        from gtx.etl.sources.node.finality import read_chain_id, read_tip
-        from gtx.etl.store.edit import Edit
-
-        url = os.environ.get("ETH_RPC_URL") if self.rpc is None else self.rpc
-        if not url:
-            cause = "Whole blocks come from a node" if self.rpc is None else "--rpc is empty"
-            raise InputError(f"{cause}. Give --rpc URL, or set ETH_RPC_URL and leave the option out.")
-        expected = None if self.chain is None else parse_chain(self.chain)
-        with Node(url, self.rate) as node:
-            chain_id = read_chain_id(node, expected)
-            Edit(self.store, self.store.manifest()).claim_chain(chain_id)  # a trial, never committed
-            yield node, read_tip(node, chain_id)
-
-    def whole_blocks(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
+    def from_node(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
         from gtx.etl.sources.node.workers import open_workers
 
-        workers = nullcontext() if self.dry_run else open_workers(self.store, ranges, self.rate, scheduler)
-        with workers as runner, self.open_node() as (node, tip):
+        store, size = self.store, _most_blocks(ranges)
+        workers = nullcontext() if self.dry_run else open_workers(store, size, self.rate, scheduler)
+        with workers as runner, open_node(store, self.rpc, self.chain, self.rate) as (node, tip):
             blocks = parse_blocks(ranges, lambda: tip.finalized)
             if self.dry_run:
-                return _plan_blocks(self.store, node, tip, blocks)
-            return _fetch_blocks(self.store, node, tip, blocks, runner)
+                return _plan_blocks(store, node, tip, blocks)
+            return _fetch_blocks(store, node, tip, blocks, runner)
 
     def histories(self, addresses: AddressesLike, etherscan_url: str | None) -> FetchedHistories | FetchPlan:
         if _histories_come_from_node(self.rpc, etherscan_url):
@@ -150,12 +162,12 @@ class Request:
     def _histories_from_node(self, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
         from gtx.etl.sources.files.tables.addresses import read_addresses
         from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
-        from gtx.etl.sources.node.names import resolve_names
+        from gtx.etl.sources.node.ens import resolve_names
         from gtx.etl.sources.node.scan import scan_histories
         from gtx.etl.sources.node.search import SearchSource
 
         listed = read_addresses(addresses, allow_ens=True)
-        with self.open_node() as (node, tip):
+        with open_node(self.store, self.rpc, self.chain, self.rate) as (node, tip):
             search = SearchSource.if_offered(node, tip)
             if not search and self.blocks is None:
                 raise InputError(
@@ -205,7 +217,6 @@ def _fetch_blocks(
     store: Store, node: Node, tip: Tip, blocks: BlockSet, runner: Runner | None
 ) -> FetchedBlocks:
     from gtx.etl.sources.node.fetch import fetch_blocks
-    from gtx.etl.sources.node.outcome import missing_blocks_error
 
     with store.read() as reader:
         reader.require_files(reader.manifest.parts_with("logs", blocks))
@@ -213,9 +224,9 @@ def _fetch_blocks(
         f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
         f"The newest final block is {tip.finalized}."
     )
-    outcome = fetch_blocks(store, node, blocks, tip, runner)
+    fetch_blocks(store, node, blocks, tip, outcome := Outcome(), runner)
     if outcome.missing:
-        raise missing_blocks_error(outcome, node, tip)
+        raise outcome.error(node.host, tip.head)
     return FetchedBlocks(
         blocks=blocks,
         already_stored=len(blocks - outcome.added),
@@ -228,8 +239,7 @@ def _fetch_blocks(
 
 
 def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchPlan:
-    from gtx.etl.sources.node.fetch import missing_from
-    from gtx.etl.sources.node.plan import estimate
+    from gtx.etl.sources.node.download import estimate
 
     if blocks.last > tip.head:
         raise InputError(f"The newest block that {node.host} has is {tip.head}. Choose earlier --blocks.")

@@ -51,7 +51,7 @@ def _finalized(node: Node) -> int | None:
     return None
 
 
-def settle(store: Store, node: Node, tip: Tip) -> tuple[Manifest, BlockSet]:
+def withdraw_reorganised(store: Store, node: Node, tip: Tip) -> tuple[Manifest, BlockSet]:
     """Check the stored unfinalized blocks against the node. Withdraw those that it has replaced.
 
     Only what has passed this check becomes final. Returns the manifest after that, and the withdrawn blocks.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ...blockset import BlockSet
 from ...store import Store
+from ..block_fetch import Outcome
 from .client import Node
 from .fetch import fetch_blocks
 from .finality import Tip, read_chain_id, read_tip
-from .outcome import Outcome, missing_blocks_error
 from .replies import Header
 from .transport import Unreachable
 
@@ -50,7 +50,7 @@ def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = N
                 read_chain_id(node, expected=tip.chain_id)
             if head.hash != done_at:
                 tip = read_tip(node, tip.chain_id)
-                fetch_blocks(store, node, wanted & BlockSet.between(0, tip.head), tip, outcome=outcome)
+                fetch_blocks(store, node, wanted & BlockSet.between(0, tip.head), tip, outcome)
                 done_at = "" if outcome.missing else head.hash
         except Unreachable as error:
             trouble = str(error)
@@ -59,9 +59,11 @@ def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = N
         if is_first or outcome.added or outcome.withdrawn:
             yield Update(outcome.added, outcome.withdrawn, tip.head, tip.finalized, outcome.transactions)
         if outcome.stopped_by and not isinstance(outcome.stopped_by, Unreachable):
-            raise missing_blocks_error(outcome, node, tip)
+            raise outcome.error(node.host, tip.head)
         if outcome.missing:
-            trouble = f"Blocks {outcome.missing} are still missing. {' '.join(outcome.why_missing(node))}"
+            trouble = (
+                f"Blocks {outcome.missing} are still missing. {' '.join(outcome.why_missing(node.host))}"
+            )
         if trouble and not had_trouble:
             log.warning(f"{trouble} Trying again until it works.")
         elif had_trouble and not trouble:

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from .replies import Fault
+from .jsonrpc import Fault
 
 
 class Cause(Enum):

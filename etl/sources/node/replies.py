@@ -1,88 +1,96 @@
-"""The fields that gtx stores from a node's replies. The parser skips all others without building them.
+"""The types that a node's blocks and receipts are parsed into. The parser skips every other field.
 
-The bulky ones stay `Raw`: views of the reply, which are decoded a column at a time.
+The classes hold what fetching itself reads, and `with_columns` adds the fields that the datasets name.
+Bulky fields stay `Raw`: views of the reply, which are decoded a column at a time.
 """
 
-from typing import Annotated, Generic, NamedTuple, TypeVar
+import re
+from functools import cache
+from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import Meta, Raw, Struct, defstruct
 
-Result = TypeVar("Result")
+from ...datasets import DATASETS
 
 # Checked as it is parsed. Rows' many quantities are checked a column at a time instead.
 Quantity = Annotated[str, Meta(pattern="^0x[0-9a-fA-F]{1,15}$")]
+Path = tuple[str, ...]  # the attributes that lead from a block to a field
 
 
-class Fault(Struct, gc=False):
-    code: int | str = 0
-    message: str = ""
+class Item(Struct, rename="camel", gc=False):
+    """Anything in a reply that has fields."""
 
 
-class Reply(Struct, Generic[Result], gc=False):
-    id: int | str | None = None
-    result: Result | None = None
-    error: Fault | str | None = None
-
-
-class RawReply(Struct, gc=False):
-    id: int | str | None = None
-    result: Raw = Raw(b"null")
-    error: Fault | str | None = None
-
-
-class Log(Struct, rename="camel", gc=False):
+class Log(Item):
     log_index: str
     address: str
     topics: Raw
     data: Raw
 
 
-class Receipt(Struct, rename="camel", gc=False):
+class Receipt(Item):
     transaction_hash: str
     block_hash: str
     gas_used: str
     logs: tuple[Log, ...]
-    status: str | None = None  # absent before Byzantium
-    effective_gas_price: str | None = None
     contract_address: str | None = None
-    l1_fee: str | None = None
     logs_bloom: Raw = Raw(b"null")
 
 
-class Transaction(Struct, rename="camel", gc=False):
+class Transaction(Item):
     hash: str
-    transaction_index: str
-    sender: str = field(name="from")
     to: str | None = None
-    # Chains' own transaction types can lack any of these.
-    nonce: str | None = None
+    # Chains' own transaction types can lack these.
     value: str = "0x0"
-    gas: str | None = None
-    gas_price: str | None = None
     input: Raw = Raw(b'"0x"')
-    type: str | None = None
-    max_fee_per_gas: str | None = None
-    max_priority_fee_per_gas: str | None = None
+
+    @property
+    def sender(self) -> str:
+        return str(getattr(self, "from"))
 
 
-class Header(Struct, rename="camel", gc=False):
+class Header(Item):
     number: Quantity
     hash: str
     parent_hash: str
     timestamp: Quantity
 
 
-class Block(Header, rename="camel", gc=False):
+class Block(Header):
     gas_used: str
-    gas_limit: str
-    transactions: list[Transaction]
+    transactions: tuple[Transaction, ...]
+    receipts: tuple[Receipt, ...] = ()  # one for each transaction, once they are fetched
     logs_bloom: str | None = None
-    miner: str | None = None
-    base_fee_per_gas: str | None = None
+
+    @property
+    def transaction_count(self) -> str:
+        return hex(len(self.transactions))
 
 
-class WholeBlock(NamedTuple):
-    """A block, and the receipt of each of its transactions in turn."""
+_BASES: dict[Path, type[Item]] = {
+    ("transactions",): Transaction,
+    ("receipts",): Receipt,
+    ("receipts", "logs"): Log,
+}
 
-    block: Block
-    receipts: list[Receipt]
+
+def path_of(field: str) -> Path:
+    """For `receipt.logs.logIndex`, it is `("receipts", "logs", "log_index")`."""
+    owner, *names = re.sub("[A-Z]", r"_\g<0>", field).lower().split(".")
+    return (*names,) if owner == "block" else (f"{owner}s", *names)
+
+
+@cache
+def with_columns(base: type[Item], *path: str) -> Any:
+    """A subclass of `base`, which stands for the items at `path`, with each field that a column names."""
+    fields: dict[str, tuple[Any, ...]] = {}
+    for column in (column for dataset in DATASETS.values() for column in dataset.columns.values()):
+        if column.node and (named := path_of(column.node.partition("[")[0]))[: len(path)] == path:
+            name, *inner = named[len(path) :]
+            if inner:
+                items = tuple[with_columns(_BASES.get((*path, name), Item), *path, name), ...]  # type: ignore[misc,valid-type]
+                is_required = name in ("transactions", "logs")
+                fields[name] = (name, items) if is_required else (name, items, ())
+            elif not hasattr(base, name):
+                fields[name] = (name, str) if column.required else (name, str | None, None)
+    return defstruct(base.__name__, fields.values(), bases=(base,), kw_only=True)

@@ -6,33 +6,31 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from msgspec import Struct
 
 from ...errors import SourceError
 from ..history_fetch import AddressError, Page
 from .client import Node
 from .finality import Tip
-from .replies import Quantity, Receipt, Transaction
-from .rows import transaction_table
+from .replies import Block, Item, Quantity, Receipt, Transaction, with_columns
+from .tables import Fields
 
 _SEARCH = "ots_searchTransactionsAfter"
 _PAGE_ROWS = 25  # erigon's default cap
 
 
-class _PlacedTransaction(Transaction, rename="camel", kw_only=True, gc=False):
+class _PlacedTransaction(Transaction, kw_only=True):
     block_number: Quantity
     block_hash: str
 
 
-class _TimedReceipt(Receipt, rename="camel", kw_only=True, gc=False):
+class _TimedReceipt(Receipt, kw_only=True):
     timestamp: int | Quantity
 
 
-class _Found(Struct, rename="camel"):
-    txs: list[_PlacedTransaction] | None
-    receipts: list[_TimedReceipt] | None
+class _Found(Item):
+    txs: list[with_columns(_PlacedTransaction, "transactions")] | None  # type: ignore[valid-type]
+    receipts: list[with_columns(_TimedReceipt, "receipts")] | None  # type: ignore[valid-type]
     first_page: bool  # the one with the newest transactions
 
 
@@ -81,11 +79,12 @@ class SearchSource:
             raise AddressError(f"{self.node.host} lacks receipts for transactions of {address}.") from None
 
     def to_transactions(self, rows: list[Any]) -> pa.Table:
-        transactions, receipts = zip(*rows, strict=True)
-        numbers = np.array([int(each.block_number, 16) for each in transactions], np.int64)
-        seconds = np.array([int(str(each.timestamp), 0) for each in receipts], np.int64)
+        blocks = [
+            Block(t.block_number, t.block_hash, "", hex(int(str(receipt.timestamp), 0)), "", (t,), (receipt,))
+            for t, receipt in rows
+        ]
         try:
-            return transaction_table(transactions, receipts, numbers, seconds)
+            return Fields(blocks).table("transactions")
         except ValueError as error:
             raise SourceError(f"{self.node.host} sent a malformed transaction: {error}.") from None
 

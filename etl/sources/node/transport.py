@@ -10,7 +10,7 @@ from requests.adapters import HTTPAdapter
 
 from ...errors import InputError, SourceError
 from ...secrets import host_of, redact
-from .flow import MOST_IN_FLIGHT
+from .limits import MOST_IN_FLIGHT
 
 LARGEST_REPLY_BYTES = 256 << 20
 _CONNECT_SECONDS = 5.0
@@ -30,7 +30,7 @@ class Response(NamedTuple):
 class Transport:
     def __init__(self, url: str) -> None:
         self.host, self._url = host_of(url, "--rpc"), url.strip()
-        self._session = requests.Session()
+        self._session, self._is_closed = requests.Session(), False
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(pool_maxsize=2 * MOST_IN_FLIGHT))
         self._session.headers["Content-Type"] = "application/json"
@@ -45,6 +45,8 @@ class Transport:
         self._settings = self._session.merge_environment_settings(self._url, {}, True, None, None)
 
     def post(self, body: bytes, timeout: float) -> Response:
+        if self._is_closed:  # which ends the threads that are still at work
+            raise SourceError(f"The connection to {self.host} is closed.")
         being_handled = sys.exception()
         try:
             request = self._request.copy()
@@ -53,8 +55,8 @@ class Transport:
                 request, timeout=(_CONNECT_SECONDS, timeout), allow_redirects=False, **self._settings
             ) as response:
                 # In one read and with no copy: `response.content` joins pieces of 10 kB.
-                is_packed = "Content-Encoding" in response.headers
-                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=is_packed)
+                is_compressed = "Content-Encoding" in response.headers
+                content = response.raw.read(LARGEST_REPLY_BYTES, decode_content=is_compressed)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise Unreachable(self.redact(_root_cause(error, being_handled))) from None
         if len(content) == LARGEST_REPLY_BYTES:
@@ -69,6 +71,7 @@ class Transport:
         return redact(text, self._url)
 
     def close(self) -> None:
+        self._is_closed = True
         self._session.close()
 
 

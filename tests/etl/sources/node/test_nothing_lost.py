@@ -7,8 +7,8 @@ import pytest
 
 import gtx
 from gtx.etl.blockset import BlockSet
+from gtx.etl.sources.block_fetch import MissingBlocks
 from gtx.etl.sources.node import workers
-from gtx.etl.sources.node.outcome import MissingBlocks
 from gtx.etl.store.manifest import BLOCKS
 from tests.etl.sources.node.proxy import Http, fail, is_call, proxy
 from tests.etl.sources.node.recorded import node_rows, stored_rows

@@ -1,28 +1,38 @@
 """An HTTP response as JSON-RPC replies."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Raw, Struct
 
-from .replies import RawReply, Reply
 from .transport import Response, Unreachable
 
-_RAW_DECODER = msgspec.json.Decoder(list[RawReply] | RawReply)
+Result = TypeVar("Result")
 
 
-@cache
-def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(list[Reply[kind]] | Reply[kind])
+class Fault(Struct, gc=False):
+    code: int | str = 0
+    message: str = ""
+
+
+class Reply(Struct, Generic[Result], gc=False):
+    id: int | str | None = None
+    result: Result | None = None
+    error: Fault | str | None = None
+
+
+class _UncheckedReply(Reply[Any], gc=False):
+    result: Raw = Raw(b"null")
 
 
 def parse(response: Response, kind: Any) -> list[Reply[Any]]:
     """The replies in a response. An HTTP error with none in it becomes one, with no id."""
     try:
         try:
-            replies = _listed(_decoder(kind).decode(response.body))
-        except msgspec.ValidationError:
-            replies = [_checked(reply, kind) for reply in _listed(_RAW_DECODER.decode(response.body))]
+            replies = _decode(response.body, Reply[kind])
+        except msgspec.ValidationError:  # one malformed result must not cost the others of its batch
+            replies = [_checked(reply, kind) for reply in _decode(response.body, _UncheckedReply)]
     except (ValueError, RecursionError):
         replies = []
     if response.status != 200 and not any(reply.error for reply in replies):
@@ -33,12 +43,17 @@ def parse(response: Response, kind: Any) -> list[Reply[Any]]:
     return replies
 
 
-def _listed(decoded: Any) -> list[Any]:
+def _decode(body: bytes, reply: Any) -> list[Any]:
+    decoded = _decoder(reply).decode(body)
     return decoded if isinstance(decoded, list) else [decoded]
 
 
-def _checked(reply: RawReply, kind: Any) -> Reply[Any]:
-    """One malformed result must not cost the others of its batch."""
+@cache
+def _decoder(reply: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(list[reply] | reply)
+
+
+def _checked(reply: _UncheckedReply, kind: Any) -> Reply[Any]:
     try:
         return Reply(reply.id, msgspec.json.decode(reply.result, type=kind | None), reply.error)
     except msgspec.ValidationError as error:

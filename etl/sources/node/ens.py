@@ -23,7 +23,7 @@ def resolve_names(node: Node, accounts: list[str]) -> list[str]:
     provider.global_ccip_read_enabled = False  # or a name's owner could choose a host for gtx to call
     ens, address_of = ENS(provider), {}
     for name in names:
-        node.flow.pace(4)  # web3 makes several calls for one name
+        node.throttle.wait(4)  # web3 makes several calls for one name
         try:
             address = ens.address(name)
         except InvalidName:

@@ -1,0 +1,46 @@
+"""Blocks that have been converted to tables, and are yet to be written."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..blockset import BlockSet
+from ..datasets import Tables
+from ..store import Store
+from ..store.manifest import BLOCKS
+from .block_fetch import UNLINKED, Staged
+
+
+@dataclass
+class BlockRows:
+    pieces: list[Tables] = field(default_factory=list)  # in block order
+    failures: dict[int, str] = field(default_factory=dict)  # why other blocks are not among them
+
+    @property
+    def count(self) -> int:
+        return sum(len(piece["blocks"]) for piece in self.pieces)
+
+    def linked(self) -> tuple[BlockSet, Tables]:
+        """The blocks and their tables. Both sides of a broken link fail, since either may be wrong."""
+        if not self.count:
+            return BlockSet(), {}
+        tables = {name: pa.concat_tables(piece[name] for piece in self.pieces) for name in self.pieces[0]}
+        headers = tables["blocks"].select(["block_number", "block_hash", "parent_hash"])
+        numbers, hashes, parents = headers.to_pydict().values()
+        hash_of = dict(zip(numbers, hashes, strict=True))
+        unlinked = BlockSet(
+            (number - 1, number)
+            for number, parent in zip(numbers, parents, strict=True)
+            if hash_of.get(number - 1, parent) != parent
+        )
+        if unlinked:
+            self.failures |= dict.fromkeys(unlinked, UNLINKED)
+            is_linked = ~pc.field("block_number").isin(list(unlinked))
+            tables = {name: rows.filter(is_linked) for name, rows in tables.items()}
+        return BlockSet.of(numbers) - unlinked, tables
+
+    def stage(self, store: Store, tag: str) -> Staged:
+        blocks, tables = self.linked()
+        self.pieces = []  # frees them while the next blocks are downloaded
+        return Staged([store.stage(BLOCKS, tag, blocks, tables)] if blocks else [], self.failures)
