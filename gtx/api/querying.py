@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import duckdb
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore import views
+from gtx.featurestore.db.amounts import to_polars, with_numbers
 from gtx.featurestore.db.connection import open_on
 from gtx.featurestore.db.database import without_ending
 from gtx.sql import catalog
@@ -24,18 +25,20 @@ log = logging.getLogger(__name__)
 
 def connect(store: StoreLike = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with every view, over the store as it is now. Later fetches do not disturb it."""
-    return _connect(store, views.public_names(), described=True)
+    database = _connect(store, views.public_names(), described=True)
+    database.execute("SET GLOBAL python_scan_all_frames = true")  # so that it finds a caller's frames by name
+    return with_numbers(database)  # type: ignore[no-any-return]
 
 
-def query(sql: str, *, store: StoreLike = None) -> pl.DataFrame:
-    """The rows of a query. 256-bit amounts come as decimal text."""
+def query(
+    sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None, *, store: StoreLike = None
+) -> pl.DataFrame:
+    """The rows of a query. `parameters` are the values of its `?` in order, or of its `$name` by name."""
     import polars as pl
 
-    from gtx.featurestore.db.frames import exact_batches
-
     with explaining_errors():
-        relation = connect_for(sql, store).sql(without_ending(sql))
-        return pl.DataFrame() if relation is None else pl.concat(exact_batches(relation, 1_000_000))
+        relation = connect_for(sql, store).sql(without_ending(sql), params=parameters)
+        return pl.DataFrame() if relation is None else to_polars(relation)
 
 
 def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnection:
@@ -44,7 +47,7 @@ def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnectio
     reads_catalog = any(
         word in ("show", "information_schema") or word.startswith("duckdb_") for word in words
     )
-    return connect(store) if reads_catalog else _connect(store, words, described=False)
+    return _connect(store, views.public_names() if reads_catalog else words, described=reads_catalog)
 
 
 def describe_views(*, store: StoreLike = None) -> pl.DataFrame:
