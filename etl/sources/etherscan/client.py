@@ -11,7 +11,7 @@ from requests.adapters import HTTPAdapter
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from ...errors import InputError, SourceError
-from ...runtime.throttle import Pacer
+from ...runtime.throttle import Throttle
 from ...secrets import host_of, redact
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
@@ -21,7 +21,6 @@ MOST_CONNECTIONS = 32
 _ATTEMPTS = 10
 _ATTEMPTS_BEFORE_FIRST_ANSWER = 3
 _TIMEOUTS = (10, 90)  # to connect and to answer; Etherscan gives up on a query after about 30 s
-_SLOWEST_RATE = 0.5
 
 # Checked in order, since the daily quota's text also says "rate limit".
 _REMEDIES = {
@@ -64,8 +63,7 @@ class Client:
                 "Fetching histories needs a source. Set ETHERSCAN_API_KEY (etherscan.io gives free keys), "
                 "or give --etherscan-url or --rpc."
             )
-        self.pacer = Pacer(FREE_RATE if rate is None else rate)
-        self._permitted_rate, self._slowed_at = self.pacer.rate, 0.0
+        self.throttle = Throttle(FREE_RATE if rate is None else rate)
         self._attempts = _ATTEMPTS_BEFORE_FIRST_ANSWER
         self._session = requests.Session()
         self._session.mount(self.url, HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
@@ -87,9 +85,10 @@ class Client:
 
     def _call_once(self, query: dict[str, Any]) -> Any:
         if not self.closed.is_set():
-            self.pacer.wait()
+            self.throttle.wait()
         if self.closed.is_set():
             raise SourceError("The fetch was stopped.")
+        sent_at = time.monotonic()
         key = {"apikey": self._key} if self._key else {}
         try:
             response = self._session.get(
@@ -99,9 +98,9 @@ class Client:
             raise _Transient(
                 f"No answer from {self.host} ({type(error).__name__}). Check the URL and your connection."
             ) from None
-        return self._result(response)
+        return self._result(response, sent_at)
 
-    def _result(self, response: requests.Response) -> Any:
+    def _result(self, response: requests.Response, sent_at: float) -> Any:
         try:
             reply = msgspec.json.decode(response.content, type=_Reply)
         except msgspec.DecodeError:
@@ -112,32 +111,27 @@ class Client:
         # Replies of the proxy module have no status.
         if response.ok and reply.result is not None and (str(reply.status) != "0" or is_empty):
             self._attempts = _ATTEMPTS
-            self.pacer.rate = min(self._permitted_rate, self.pacer.rate * 1.01)
+            self.throttle.accepted(sent_at)
             return reply.result
         words = reply.result if isinstance(reply.result, str) else reply.error or reply.message
-        raise self._failure(response.status_code, redact(words or "an empty reply", self.url, self._key))
+        raise self._failure(response, sent_at, redact(words or "an empty reply", self.url, self._key))
 
-    def _failure(self, http_status: int, words: str) -> SourceError:
+    def _failure(self, response: requests.Response, sent_at: float, words: str) -> SourceError:
+        http_status = response.status_code
         answered = f'{self.host} answered "{words.rstrip(".")}".'
         for pattern, remedy in _REMEDIES.items():
             if re.search(pattern, words, re.IGNORECASE):
                 return SourceError(f"{answered} {remedy}")
         if http_status == 429 or re.search(_RATE_LIMITED, words, re.IGNORECASE):
-            self._slow_down(words)
+            self._attempts = _ATTEMPTS
+            stated = re.search(r"\(([1-9]\d*)/sec\)", words)
+            if stated and int(stated[1]) < self.throttle.cap:
+                self.throttle.rate = self.throttle.cap = int(stated[1])
+            elif not stated:
+                self.throttle.refused(sent_at)
             return _Transient(f"{answered} Lower --rate, or stop other programs that use this key.")
         if "query timeout" in words.lower():
             return QueryTimeout(answered)
         if http_status >= 500 or re.search(_BUSY, words, re.IGNORECASE):
             return _Transient(f"{answered} Try again later.")
         return Refused(f"{answered} Check --etherscan-url and ETHERSCAN_API_KEY.")
-
-    def _slow_down(self, words: str) -> None:
-        self._attempts = _ATTEMPTS
-        stated = re.search(r"\(([1-9]\d*)/sec\)", words)
-        if stated and int(stated[1]) < self._permitted_rate:
-            self.pacer.rate = self._permitted_rate = int(stated[1])
-        elif not stated and time.monotonic() - self._slowed_at > 0.5:  # once for all calls in flight
-            self.pacer.rate = max(min(_SLOWEST_RATE, self.pacer.rate), min(self.pacer.rate, 100) * 0.6)
-        else:
-            return
-        self._slowed_at = time.monotonic()

@@ -23,7 +23,7 @@ class EtherscanSource:
     def __init__(self, client: Client) -> None:
         self.client, self.chain_id = client, client.chain_id
         # Enough calls in flight to use the whole rate when each takes two seconds.
-        self.threads = math.ceil(min(MOST_CONNECTIONS, 2 * client.pacer.rate + 1))
+        self.threads = math.ceil(min(MOST_CONNECTIONS, 2 * client.throttle.rate + 1))
         # A service cuts a page at its cap without saying so. The cap is at least the longest page seen,
         # so only a page shorter than that is surely the last.
         self._longest_page = 1
