@@ -9,10 +9,9 @@ from typing import NamedTuple, Protocol
 from ..blockset import BlockSet
 from .folder import StoreFolder
 from .manifest import COVERAGE, Manifest
-
-# The tags of coverage, which say what brought the histories.
-FETCHED, IMPORTED = "", "import"
-LOOKED_UP = "lookup"  # fetched only to answer a question about the address
+from .manifest import FETCHED as FETCHED
+from .manifest import IMPORTED as IMPORTED
+from .manifest import LOOKED_UP as LOOKED_UP
 
 
 class HistoryRange(NamedTuple):
@@ -42,10 +41,10 @@ class ReaderOrEdit(Protocol):
 
 
 class Coverage:
-    """What whole blocks and histories cover together."""
+    """What whole blocks and histories cover together. Blocks that were only looked up do not count."""
 
     def __init__(self, reader: ReaderOrEdit) -> None:
-        self.reader, self.blocks = reader, reader.manifest.covered()
+        self.reader, self.blocks = reader, reader.manifest.requested_blocks()
 
     @cached_property
     def histories(self) -> dict[str, HistoryCoverage]:
@@ -75,7 +74,7 @@ def address_coverage(
         return {}
     import duckdb  # and not Arrow, whose import takes longer than the rest of a quick command
 
-    paths = [glob.escape(f"{reader.store.root}/{part.path(COVERAGE)}") for part in parts]
+    paths = [glob.escape(path) for path in reader.store.intact_paths(parts, COVERAGE)]
     found = defaultdict(list)
     with duckdb.connect() as database:
         rows = database.read_parquet(paths, hive_partitioning=False)

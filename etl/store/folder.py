@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from xxhash import xxh3_64_hexdigest
+
 from ..blockset import BlockSet
+from ..checksums import require_all_intact
 from ..datasets import DATASETS, conform, to_parquet
 from ..disk import checksum_of, replacing, unique_suffix, write_atomically
 from ..errors import StoreError
@@ -16,7 +19,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+_MEND = "Restore it from a backup, or run `gtx verify --mend` and fetch again."
+
+
 class StoreFolder:
+    is_lookup = False  # see `Store.for_lookups`
+
     def __init__(self, root: Path) -> None:
         self.root, self.manifest_path = root, root / "manifest.json"
 
@@ -38,14 +46,12 @@ class StoreFolder:
 
     def stage(self, kind: str, tag: str, blocks: BlockSet, tables: Mapping[str, pa.Table]) -> Part:
         """Write a part's files, in any process. Readers see them once an `Edit` has added the part."""
-        import xxhash
-
         name = f"{blocks.first:09}_to_{blocks.last:09}_{unique_suffix()}" if blocks else unique_suffix()
         part = Part(kind, tag, name, _runs(blocks, tables.get("blocks")), files={})
         for table, rows in tables.items():
             content = memoryview(to_parquet(table, rows))
             write_atomically(self.staged_path(part, table), content)
-            part.files[table] = File(rows.num_rows, len(content), xxhash.xxh3_64_hexdigest(content))
+            part.files[table] = File(rows.num_rows, len(content), xxh3_64_hexdigest(content))
         return part
 
     def stage_with(self, kind: str, tag: str, blocks: BlockSet, write: Callable[[Path], int]) -> Part:
@@ -59,15 +65,20 @@ class StoreFolder:
     def staged_path(self, part: Part, table: str) -> Path:
         return self.root / "staging" / f"{part.name}.{table}"
 
+    def checksums(self, parts: Iterable[Part], table: str) -> dict[str, str]:
+        root = str(self.root)
+        return {f"{root}/{part.path(table)}": part.files[table].checksum for part in parts}
+
+    def intact_paths(self, parts: Iterable[Part], table: str) -> list[str]:
+        """Where these parts keep `table`. Every reader asks here, so that none opens a damaged file."""
+        require_all_intact(self.root, checksums := self.checksums(parts, table), _MEND)
+        return list(checksums)
+
     def load(self, part: Part, table: str, columns: list[str] | None = None) -> pa.Table:
         """Read one file of a current part: these columns, or else all that its table has today."""
-        import pyarrow as pa
         import pyarrow.parquet as pq
 
-        try:
-            rows = pq.ParquetFile(self.root / part.path(table)).read(columns)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise StoreError(f"Cannot read {part.path(table)} ({error}). Run `gtx verify`.") from None
+        rows = pq.ParquetFile(*self.intact_paths([part], table)).read(columns)
         return conform(table, rows) if columns is None and table in DATASETS else rows
 
 

@@ -6,16 +6,23 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from xxhash import xxh3_64_hexdigest
 
 from ..blockset import BlockSet
 from ..errors import StoreError
 
-FORMAT = 1
+FORMAT = 2  # what this gtx writes; it reads the earlier ones too
 
 # Kinds of part. A part of any other kind is derived from its blocks, and is dropped with them.
 BLOCKS = "blocks"
 HISTORIES = "histories"
 COVERAGE = "coverage"
+
+# The tags of histories and coverage, which say what brought them.
+FETCHED, IMPORTED = "", "import"
+LOOKED_UP = "lookup"  # fetched only to answer a question about the address
+
+_CHECKSUM_KEY = b',"checksum":'
 
 
 class Run(Struct, array_like=True, frozen=True, gc=False):
@@ -73,6 +80,8 @@ class Manifest(Struct):
     simulated: bool = False
     finalized: int = -1  # blocks above this one can still be reorganised
     blocks_dropped_at: int = 0  # the last version that removed or replaced stored blocks or histories
+    data_version: int = 0  # the last version that changed the default accounts or blocks of a snapshot
+    looked_up: tuple[tuple[int, int], ...] = ()  # ranges of whole blocks that only a lookup asked for
     unfinished_fetches: dict[str, int] = {}  # the end block of each fetch of histories, by its digest
     parts: list[Part] = []  # in block order
     retired: list[Retired] = []
@@ -87,6 +96,10 @@ class Manifest(Struct):
         """The whole blocks for which `table` is stored. Imported blocks can lack logs."""
         return blocks_of(self.parts_with(table))
 
+    def requested_blocks(self) -> BlockSet:
+        """The whole blocks that the user fetched or imported: those that a snapshot sees."""
+        return self.covered() - BlockSet(self.looked_up)
+
     def rows(self, table: str) -> int:
         return sum(part.files[table].rows for part in self.parts_with(table))
 
@@ -95,12 +108,25 @@ class _Versioned(Struct):
     format: int
 
 
+def encode_manifest(manifest: Manifest) -> bytes:
+    """JSON whose last key is the checksum of all that comes before that key."""
+    body = msgspec.json.encode(manifest).removesuffix(b"}")
+    return body + _CHECKSUM_KEY + _ending(body)
+
+
+def _ending(body: bytes) -> bytes:
+    return f'"{xxh3_64_hexdigest(body)}"}}'.encode()
+
+
 def decode_manifest(path: Path) -> Manifest:
     text = path.read_bytes()
     try:
-        if (found := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
+        body, key, ending = text.rpartition(_CHECKSUM_KEY)
+        if key and ending != _ending(body):
+            raise ValueError("its checksum does not match")
+        if not 1 <= (found := msgspec.json.decode(text, type=_Versioned).format) <= FORMAT:
             raise StoreError(
-                f"{path.parent} has format version {found}, and this gtx reads {FORMAT}. Upgrade gtx."
+                f"{path.parent} has format version {found}, and this gtx reads up to {FORMAT}. Upgrade gtx."
             )
         manifest = msgspec.json.decode(text, type=Manifest)
         _check_paths(manifest)
@@ -109,6 +135,16 @@ def decode_manifest(path: Path) -> Manifest:
             f"{path} is damaged or is not a gtx manifest ({error}). "
             "Restore it from a backup, or choose another folder with --store."
         ) from None
+    return _from_format_1(manifest) if found == 1 else manifest
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """Fill in what format 1 did not record. The store on disk changes only when it is next written to."""
+    inputs = [part for part in manifest.parts if part.kind in (BLOCKS, COVERAGE) and part.tag != LOOKED_UP]
+    manifest.data_version = max([manifest.blocks_dropped_at, *(part.born for part in inputs)])
+    if any(part.tag == IMPORTED for part in manifest.parts_with(COVERAGE)):
+        for part in manifest.parts_with(HISTORIES):  # any of their rows may be imported
+            part.tag = IMPORTED
     return manifest
 
 

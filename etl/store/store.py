@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import StoreError, name_some
+from ..blockset import BlockSet
+from ..errors import InputError, StoreError, name_some
 from . import leases
 from .edit import Edit
 from .folder import StoreFolder
@@ -24,12 +26,33 @@ class Store(StoreFolder):
 
     def __init__(self, location: StoreLike = None) -> None:
         if isinstance(location, Store):
-            location = location.root
+            self.is_lookup, location = location.is_lookup, location.root
         location = location or os.environ.get("GTX_STORE") or DEFAULT_FOLDER
+        # `Path` has turned the two slashes of a URL into one.
+        if url := re.match(r"([a-zA-Z][a-zA-Z0-9+.-]+):/", os.fspath(location)):
+            raise InputError(
+                f"A store is a folder, not a URL ({url[1]}://…): it needs file locks and renames. "
+                "Give --store a local or mounted folder, and copy that to the service afterwards."
+            )
         super().__init__(Path(location).expanduser().resolve())
 
     def __repr__(self) -> str:
         return f"Store({str(self.root)!r})"
+
+    def for_lookups(self) -> Store:
+        """The same store, for fetching whole blocks only to answer a question.
+
+        Such blocks are in every view, but change no snapshot until `request` names them.
+        """
+        store = Store(self)
+        store.is_lookup = True
+        return store
+
+    def request(self, blocks: BlockSet) -> None:
+        """Note that the user asked for these whole blocks, in case a lookup has stored some already."""
+        if not self.is_lookup and blocks & BlockSet(self.manifest().looked_up):
+            with self.edit() as edit:
+                edit.request(blocks)
 
     def read(self) -> StoreReader:
         """The store as it is now. Its files stay on disk until the reader is closed."""

@@ -61,7 +61,7 @@ def mend(edit: Edit, damage: list[Damage]) -> None:
     if blocks := blocks_of(part for part in damaged if part.kind == HISTORIES):
         _uncover(edit, blocks)
     if any(part.kind in (BLOCKS, HISTORIES) for part in damaged):  # a snapshot may have read the damage
-        edit.manifest.blocks_dropped_at = edit.manifest.version
+        edit.note_dropped_rows()
 
 
 def set_aside(store: StoreFolder, path: Path) -> None:

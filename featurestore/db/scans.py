@@ -45,11 +45,11 @@ def scan_parts(
     filled = [part for part in parts if part.files[table].rows]
     if not filled:
         return no_rows(columns)
-    root, size = reader.store.root, max(_SMALLEST_GROUP, isqrt(len(filled)))
+    paths, size = reader.store.intact_paths(filled, table), max(_SMALLEST_GROUP, isqrt(len(filled)))
     scans = []
     for start in range(0, len(filled), size):
         group = filled[start : start + size]
-        scan = scan_files([f"{root}/{part.path(table)}" for part in group], COLUMNS.get(table))
+        scan = scan_files(paths[start : start + size], COLUMNS.get(table))
         if held := blocks_of(group):
             bounds = BlockSet.between(held.first, held.last)
             if blocks is not None and held - blocks:

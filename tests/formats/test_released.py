@@ -13,9 +13,9 @@ from tests.formats.released import FOLDER, fingerprint
 from tests.support import run_gtx
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=sorted(FOLDER.glob("format_*.zip")), ids=lambda path: path.stem)
 def released(request, tmp_path):
-    shutil.unpack_archive(FOLDER / f"format_{request.param}.zip", tmp_path)
+    shutil.unpack_archive(request.param, tmp_path)
     return Store(tmp_path / "store")
 
 
@@ -38,3 +38,13 @@ def test_its_features_mean_what_they_meant(released):
     then = gtx.export_features(store=released)
     shutil.rmtree(released.root / "features")
     assert_frame_equal(gtx.build_features(store=released).snapshot.read(), then, rel_tol=1e-9)
+
+
+def test_reading_leaves_it_alone_and_a_write_makes_an_older_gtx_refuse_it(released):
+    before = released.manifest_path.read_bytes()
+    assert gtx.status(store=released).snapshots and gtx.verify(store=released).sound
+    assert released.manifest_path.read_bytes() == before
+    with released.edit():
+        pass
+    assert json.loads(released.manifest_path.read_bytes())["format"] == FORMAT
+    test_its_views_have_the_rows_that_they_had(released)

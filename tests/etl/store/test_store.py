@@ -2,6 +2,7 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import schema
-from gtx.etl.errors import StoreError
+from gtx.etl.errors import InputError, StoreError
 from gtx.etl.store import Store
 from gtx.etl.store.edit import ChainBreak
 from gtx.etl.store.histories import add_histories
@@ -98,10 +99,11 @@ def test_readers_see_each_row_once_while_two_writers_add_and_merge(store):
 def test_a_query_on_one_range_opens_few_files(store):
     for number in range(140):
         add_blocks(store, [number])
+    connection = gtx.connect(store)
     for part in store.manifest().parts[1:64]:
-        (store.root / part.path("transactions")).write_text("damaged")
+        (store.root / part.path("transactions")).write_text("opening this would fail")
     query = "SELECT count(*) FROM transactions WHERE block_number BETWEEN 70 AND 79"
-    assert gtx.query(query, store=store).item() == 10
+    assert connection.sql(query).fetchall() == [(10,)]
 
 
 def test_a_store_is_for_one_chain(store):
@@ -120,7 +122,7 @@ def test_a_moved_store_opens_under_any_name(store, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest | {"format": 2}, "Upgrade gtx"),
+        (lambda manifest: manifest | {"format": 3}, "Upgrade gtx"),
         (lambda manifest: {"name": "a web app"}, "not a gtx manifest"),
         (lambda manifest: manifest | {"retired": [{"paths": ["../x"], "born": 0, "until": 1}]}, "outside"),
         (lambda manifest: manifest | {"parts": [manifest["parts"][0] | {"name": "../../x"}]}, "outside"),
@@ -131,6 +133,30 @@ def test_a_foreign_manifest_is_refused(store, change, cause):
     store.manifest_path.write_text(json.dumps(change(json.loads(store.manifest_path.read_text()))))
     with pytest.raises(StoreError, match=cause):
         store.read()
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/x", "https://key@example.org/x", Path("gs://bucket/x")])
+def test_a_url_is_not_taken_for_a_folder(url):
+    with pytest.raises(InputError, match="not a URL") as raised:
+        Store(url)
+    assert "key@" not in str(raised.value)
+
+
+def test_looked_up_blocks_are_in_the_views_but_not_requested_until_asked_for(store):
+    add_blocks(store, [1, 2])
+    before = store.manifest().data_version
+    for number in range(2, 12):
+        add_blocks(Store(store.for_lookups()), [number + 20])
+    merge_small_parts(store)
+    assert stored_numbers(store) == [1, 2, *range(22, 32)]
+    assert (list(store.manifest().requested_blocks()), store.manifest().data_version) == ([1, 2], before)
+
+    store.for_lookups().request(BlockSet.between(0, 99))
+    store.request(BlockSet.between(20, 23))
+    add_blocks(store, [30])
+    add_blocks(store.for_lookups(), [2])
+    assert list(store.manifest().requested_blocks()) == [1, 2, 22, 23, 30]
+    assert store.manifest().data_version > before
 
 
 def test_a_lost_manifest_is_not_taken_for_an_empty_store(store):
