@@ -12,16 +12,28 @@ from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import progress
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.manifest import BLOCKS
-from gtx.simulation import kinds, roles
-from gtx.simulation.market import Market, Reserves, opening_reserves
-from gtx.simulation.population import Array, Population
+from gtx.simulation import kinds, roles, shapes
+from gtx.simulation.choice import Array, Choice
+from gtx.simulation.market import Market
+from gtx.simulation.pools import Reserves
+from gtx.simulation.population import BUILDERS, Population
 from gtx.simulation.scenario import Scenario
-from gtx.simulation.schedule import count_within_runs, draw_schedule
+from gtx.simulation.schedule import Schedule, count_within_runs, draw_schedule
 from gtx.simulation.tables import base_fees_wei, blocks_table, transactions_table
-from gtx.simulation.transactions import draw_details
+from gtx.simulation.transactions import draw_details, place_bids
 
 DEMO_BLOCKS = 1000
+_STATE_FILE = "simulation.json"
 _TRANSACTIONS_PER_PART = 250_000
+
+
+class _Attack(msgspec.Struct):
+    block_number: int
+    leg_indexes: list[int]
+    victim_indexes: list[int]
+    contract: str
+    shape: str
+    revenue_ether: float
 
 
 class _State(msgspec.Struct):
@@ -32,6 +44,7 @@ class _State(msgspec.Struct):
     reserves: Reserves
     sent: list[int]  # how many transactions each account has sent
     legs: list[int]  # and how many of those were fronts or backs
+    attacks: list[_Attack]
 
 
 def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | None = None) -> pl.DataFrame:
@@ -57,10 +70,31 @@ def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | N
     return simulation.truth()
 
 
+def staged_attacks(store: StoreLike) -> pl.DataFrame:
+    """The attacks in a simulated store that has logs, as they were staged.
+
+    The columns are `block_number, leg_indexes, victim_indexes, contract, shape, revenue_ether`.
+    """
+    if not (state := _load(Store(store))):
+        raise StoreError(f"{Store(store).root} holds no simulated chain. Call `simulate` first.")
+    return pl.DataFrame(msgspec.to_builtins(state.attacks), schema=_Attack.__struct_fields__)
+
+
+def _load(store: Store) -> _State | None:
+    try:
+        return msgspec.json.decode((store.root / _STATE_FILE).read_bytes(), type=_State)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError:
+        raise StoreError(
+            f"{store.root} was simulated by an earlier gtx, or its {_STATE_FILE} is damaged. "
+            "It can be read but not extended: simulate into a new folder."
+        ) from None
+
+
 class _Simulation:
     def __init__(self, store: Store, scenario: Scenario | None) -> None:
-        self.path = store.root / "simulation.json"
-        state = msgspec.json.decode(self.path.read_bytes(), type=_State) if self.path.exists() else None
+        self.path, state = store.root / _STATE_FILE, _load(store)
         self.scenario = state.scenario if state else scenario or Scenario()
         if scenario not in (None, self.scenario):
             raise StoreError(f"{store.root} was simulated with {self.scenario}. Use that, or a new folder.")
@@ -68,13 +102,15 @@ class _Simulation:
             raise InputError("A scenario needs at least 4 accounts, one bot and one transaction a block.")
         self.population = Population(self.scenario)
         self.last_block = state.last_block if state else 0
-        self.reserves = state.reserves if state else opening_reserves(self.population)
+        self.reserves = state.reserves if state else self.population.pools.opening_reserves()
+        self.attacks = state.attacks if state else []
         nothing = [0] * self.population.accounts
         self.sent = np.array(state.sent if state else nothing)
         self.legs = np.array(state.legs if state else nothing)
 
     def save(self) -> None:
-        state = _State(self.scenario, self.last_block, self.reserves, self.sent.tolist(), self.legs.tolist())
+        sent, legs = self.sent.tolist(), self.legs.tolist()
+        state = _State(self.scenario, self.last_block, self.reserves, sent, legs, self.attacks)
         write_atomically(self.path, msgspec.json.encode(state))
 
     def run(self, count: int) -> dict[str, pa.Table]:
@@ -84,17 +120,30 @@ class _Simulation:
         schedule = draw_schedule(scenario, population, rng, blocks)
         details = draw_details(population, schedule, rng)
         base_fee = base_fees_wei(blocks, rng)
-        builders = population.addresses[population.builders.draw(rng, count)]
+        builder = Choice.by_rank(np.arange(len(BUILDERS))).draw(rng, count)
         nonces, fees = self._take_nonces(schedule.sender), base_fee[schedule.block - blocks.start]
-        tables = {
-            "blocks": blocks_table(scenario.seed, blocks, base_fee, builders, schedule, details),
-            "transactions": transactions_table(population, schedule, details, rng, nonces, fees),
-        }
+        tables = {"blocks": blocks_table(population, blocks, base_fee, builder, schedule, details)}
         if scenario.logs:
-            tables["logs"] = Market(population, self.reserves).logs(schedule, details)
-        np.add.at(self.legs, schedule.sender[schedule.is_a(kinds.FRONT, kinds.BACK)], 1)
+            tables["logs"], revenue_wei = Market(population, self.reserves).run(schedule, details)
+            place_bids(population, schedule, details, revenue_wei, fees)
+            self._record_attacks(schedule, details.recipient, revenue_wei)
+        tables["transactions"] = transactions_table(population, schedule, details, rng, nonces, fees)
+        np.add.at(self.legs, schedule.sender[schedule.is_a(*kinds.LEGS)], 1)
         self.last_block += count
         return tables
+
+    def _record_attacks(self, schedule: Schedule, recipient: Array, revenue_wei: Array) -> None:
+        position, is_leg = count_within_runs(schedule.block), schedule.is_a(*kinds.LEGS)
+        staged: dict[int, _Attack] = {}
+        for row in np.flatnonzero(schedule.attack >= 0):
+            if (number := schedule.attack[row]) not in staged:
+                contract = "0x" + bytes(self.population.addresses[recipient[row]]).hex()
+                shape = shapes.ALL[schedule.shape[row]].name
+                staged[number] = _Attack(int(schedule.block[row]), [], [], contract, shape, 0)
+            attack = staged[number]
+            (attack.leg_indexes if is_leg[row] else attack.victim_indexes).append(int(position[row]))
+            attack.revenue_ether += float(revenue_wei[row]) / 1e18
+        self.attacks += staged.values()
 
     def _take_nonces(self, sender: Array) -> Array:
         by_sender = np.argsort(sender * len(sender) + np.arange(len(sender)))  # a quicker stable sort
@@ -109,7 +158,7 @@ class _Simulation:
         bots = pl.DataFrame(
             {
                 "bot": np.arange(len(population.styles)),
-                "bot_id": _as_text(population.addresses[population.bot_contracts]),
+                "bot_id": _as_text(population.addresses[population.bot_contracts[: len(population.styles)]]),
                 "style": [style.name for style in population.styles],
                 "exchange": np.where(population.bot_is_hidden, "hidden", "known"),
             }

@@ -1,158 +1,167 @@
-"""Constant-product pools that execute the scheduled trades, in exact integers, and emit their logs."""
+"""Execute the scheduled trades in order, to get their logs and what the bots earn by them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
-from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gtx.etl.chains import CHAINS, MAINNET
 from gtx.etl.datasets import schema
-from gtx.simulation import kinds
-from gtx.simulation.population import EXCHANGES, POOLS, TOKENS, Population
+from gtx.simulation import kinds, pools, roles, shapes
+from gtx.simulation.choice import Array
+from gtx.simulation.exchanges import BASE, TOKEN, WETH, Exchanges
+from gtx.simulation.population import Population
 from gtx.simulation.schedule import Schedule, count_within_runs
 from gtx.simulation.transactions import Details
 
-_WETH = bytes.fromhex(CHAINS[MAINNET].wrapped_native[2:])
-_TRANSFER = bytes.fromhex("ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef")
-_DEPOSIT = bytes.fromhex("e1fffcc4923d04b559f4d29a8bfc6cda04eb5b0d3c460751c2402c5c5cc9109c")
-_WITHDRAWAL = bytes.fromhex("7fcf532c15f0a6db0bd6d0e038bea71d30d808c7d98cb3bf7268a95bf5081b65")
-_SWAP_TOPICS = {
-    "uniswap_v2": bytes.fromhex("d78ad95fa46c994b6551d0da85fc275fe613ce37657fb8d5e3d130840159d822"),
-    "uniswap_v3": bytes.fromhex("c42079f94a6350d7e6235f29174924f928cc2ac818eb64fed8004e115fbcca67"),
-    "aerodrome": bytes.fromhex("b3e2773606abfd36b5bd91394b3a54d1398336c65005baf7bf7a05efeffaf75b"),
-    "hidden": b"a swap that gtx does not know".ljust(32),
-}
-_SILENT = (
-    kinds.PAYMENT,
-    kinds.APPROVAL,
-    kinds.APP_CALL,
-    kinds.CREATION,
-    kinds.ADD_LIQUIDITY,
-    kinds.REMOVE_LIQUIDITY,
-)
-_ETHER, _TOKEN = 0, 1  # the two sides of a pool
-_FRONT_TO_VICTIM = 1.5  # a front buys this many times as much as its victim
-
-Reserves = list[list[int]]  # of each pool: its ether and its tokens
+_WITHOUT_LOGS = (kinds.PAYMENT, kinds.TOP_UP, kinds.APPROVAL, kinds.APP_CALL, kinds.CREATION)
+_FRONT_TO_VICTIM = 1.5  # a front trades this many times as much as its victim
+_JUST_IN_TIME_SHARE = 20.0  # a liquidity bot adds this many times what the pool holds
 
 
 class _Order(NamedTuple):
     kind: kinds.Kind
-    sender: int
-    contract: int
+    sender: bytes
+    contract: bytes
     pool: int
-    size: int
+    wei: int
+    attack: int
+    shape: shapes.Shape
 
 
-def opening_reserves(population: Population) -> Reserves:
-    ether = [int(depth * 1e18) for depth in population.pool_depth_ether]
-    return [[wei, wei * 10 ** (pool % TOKENS % 10)] for pool, wei in enumerate(ether)]
+class _Position:
+    """What the fronts of an attack have done in one pool, for the back to undo."""
+
+    tokens = 0  # bought, or sold if negative
+    spent_wei = 0
+    liquidity_share = 0.0
 
 
 class Market:
-    def __init__(self, population: Population, reserves: Reserves) -> None:
-        self.population, self.reserves = population, reserves
-        self._addresses: list[bytes] = population.addresses.tolist()
-        self._emitted: list[tuple[bytes, bytes, bytes, bytes | None, bytes]] = []
-        self._bought: dict[int, int] = {}  # the tokens that the latest front bought, by pool
+    def __init__(self, population: Population, reserves: pools.Reserves) -> None:
+        self._population, self._exchanges = population, Exchanges(population, reserves)
+        self._opening = population.pools.opening_reserves()
+        self._positions: dict[int, dict[int, _Position]] = {}  # by attack, then by pool
+        self._liquidity_added = [0, 0]
 
-    def logs(self, schedule: Schedule, details: Details) -> pa.Table:
-        """Execute the transactions in order, and return the logs that they emit."""
-        rows = np.flatnonzero(details.success & ~schedule.is_a(*_SILENT))
-        columns = (schedule.kind, schedule.sender, details.recipient, schedule.pool, details.size_wei)
+    def run(self, schedule: Schedule, details: Details) -> tuple[pa.Table, Array]:
+        """Return the logs, and each transaction's revenue in wei. An attack earns in its back."""
+        rows = np.flatnonzero(details.success & ~schedule.is_a(*_WITHOUT_LOGS))
+        addresses = self._population.addresses
+        columns = (
+            *(schedule.kind, addresses[schedule.sender], addresses[details.recipient], schedule.pool),
+            *(details.size_wei, schedule.attack, schedule.shape),
+        )
         orders = [
-            _Order(kinds.ALL[kind], sender, contract, pool, int(size))
-            for kind, sender, contract, pool, size in zip(
+            _Order(kinds.ALL[kind], sender, contract, pool, int(wei), attack, shapes.ALL[shape])
+            for kind, sender, contract, pool, wei, attack, shape in zip(
                 *(column[rows].tolist() for column in columns), strict=True
             )
         ]
-        self._emitted, ends = [], [0]
-        for row, order in enumerate(orders):
-            self._execute(order, (orders[later] for later in range(row + 1, len(orders))))
-            ends.append(len(self._emitted))
+        revenue, logs, ends = np.zeros(len(schedule.kind)), self._exchanges.logs, [0]
+        for number, order in enumerate(orders):
+            following = (orders[later] for later in range(number + 1, len(orders)))
+            revenue[rows[number]] = self._execute(order, following)
+            ends.append(len(logs))
 
         of_log = np.repeat(rows, np.diff(ends))
         block = schedule.block[of_log]
-        position, log_index = count_within_runs(schedule.block), count_within_runs(block)
-        address, *topics, data = ([log[field] for log in self._emitted] for field in range(5))
-        fields = [block, position[of_log], log_index, address, *topics, pa.nulls(len(block)), data]
-        return pa.table(fields, schema("logs").names)
+        keys = [block, count_within_runs(schedule.block)[of_log], count_within_runs(block)]
+        fields = [pa.array([log[field] for log in logs], pa.binary()) for field in range(6)]
+        return pa.table(keys + fields, schema("logs").names), revenue
 
-    def _execute(self, order: _Order, following: Iterator[_Order]) -> None:
-        sender, contract = self._addresses[order.sender], self._addresses[order.contract]
-        kind, pool, size = order.kind, order.pool, order.size
-        ether, tokens = self.reserves[pool]
+    def _execute(self, order: _Order, following: Iterator[_Order]) -> float:
+        exchanges, (kind, sender, contract, pool, wei, *_) = self._exchanges, order
+        revenue = 0.0
         if kind is kinds.TOKEN_TRANSFER:
-            self._transfer(contract, sender, self._addresses[size % self.population.accounts], size)
-        elif kind is kinds.SELL:
-            proceeds = self._swap(pool, _TOKEN, size * tokens // ether, sender, contract)
-            self._emitted.append((_WETH, _WITHDRAWAL, _topic(contract), None, _words(proceeds)))
+            exchanges.transfer(contract, sender, self._somebody(wei), wei // 10**9)
+        elif kind in (kinds.BUY, kinds.LARGE_BUY, kinds.SNIPE):
+            exchanges.emit(WETH, "Deposit(address,uint256)", (contract,), wei)
+            exchanges.buy(pool, wei, contract, sender)
+        elif kind in (kinds.SELL, kinds.LARGE_SELL):
+            proceeds = exchanges.sell(pool, int(wei / exchanges.price(pool)), sender, contract)
+            exchanges.emit(WETH, "Withdrawal(address,uint256)", (contract,), proceeds)
         elif kind is kinds.ARBITRAGE:
-            self._arbitrage(pool, contract)
-        elif kind is kinds.QUOTE:  # trade the pool half way back to its opening price
-            excess = (ether - int(self.population.pool_depth_ether[pool] * 1e18)) // 2
-            side, amount = (_TOKEN, excess * tokens // ether) if excess > 0 else (_ETHER, 10**15 - excess)
-            self._swap(pool, side, amount, contract, contract)
-        elif kind is kinds.FRONT:
-            targets = {
-                victim.pool: victim.size
-                for victim in takewhile(lambda o: o.kind is kinds.LARGE_BUY, following)
-            }
-            self._bought = {
-                target: self._swap(target, _ETHER, int(victim * _FRONT_TO_VICTIM), contract, contract)
-                for target, victim in targets.items()
-            }
-        elif kind is kinds.BACK:
-            sells = self.population.styles[self.population.bot_of[order.sender]].sells
-            for target, bought in self._bought.items():
-                self._swap(target, _TOKEN, bought * round(100 * sells) // 100, contract, contract)
-        else:
-            self._emitted.append((_WETH, _DEPOSIT, _topic(contract), None, _words(size)))
-            self._swap(pool, _ETHER, size, contract, sender)
+            revenue = self._arbitrage(pool, contract)
+        elif kind in (kinds.QUOTE, kinds.UNTIPPED_QUOTE):
+            self._quote(pool, contract)
+        elif kind is kinds.LIQUIDATION:
+            debt = int(20 * wei / exchanges.price(pools.DOLLAR_POOL))
+            cost = exchanges.cost_of(pools.DOLLAR_POOL, BASE, debt)
+            bought = exchanges.buy(pools.DOLLAR_POOL, cost, contract, contract)
+            revenue = exchanges.liquidate(self._somebody(wei), bought, contract) - cost
+        elif kind is kinds.ADD_LIQUIDITY:
+            self._liquidity_added = exchanges.add_liquidity(pool, _JUST_IN_TIME_SHARE, contract)
+        elif kind is kinds.REMOVE_LIQUIDITY:
+            removed = exchanges.remove_liquidity(pool, _JUST_IN_TIME_SHARE, contract)
+            ether, tokens = (removed[side] - self._liquidity_added[side] for side in (BASE, TOKEN))
+            revenue = ether + tokens * exchanges.price(pool)
+        if kind in (kinds.BACK, kinds.BACK_AND_FRONT):
+            positions = self._positions.pop(order.attack)
+            revenue = sum(self._close(position, pool, order) for pool, position in positions.items())
+        if kind in (kinds.FRONT, kinds.BACK_AND_FRONT):
+            positions = self._positions.setdefault(order.attack, defaultdict(_Position))
+            for victim in takewhile(
+                lambda o: o.attack == order.attack and o.kind in kinds.VICTIMS, following
+            ):
+                self._open(positions[victim.pool], victim, order)
+        return revenue
 
-    def _arbitrage(self, pool: int, trader: bytes) -> None:
-        """Buy where the token is cheaper, and sell in its other pool."""
-        cheap, dear = sorted((pool, (pool + TOKENS) % POOLS), key=self._price)
-        gap = self._price(dear) / self._price(cheap) - 1
-        shallower = min(self.reserves[cheap][_ETHER], self.reserves[dear][_ETHER])
-        bought = self._swap(cheap, _ETHER, int(shallower * min(gap, 0.2) / 4) + 10**15, trader, trader)
-        self._swap(dear, _TOKEN, bought, trader, trader)
+    def _open(self, position: _Position, victim: _Order, front: _Order) -> None:
+        """Trade as the victim is about to, so that it gets a worse price."""
+        exchanges, pool, bot = self._exchanges, victim.pool, front.contract
+        wei = int(victim.wei * _FRONT_TO_VICTIM)
+        if front.shape is shapes.SELL_FIRST:
+            position.tokens = -int(wei / exchanges.price(pool))
+            position.spent_wei = -exchanges.sell(pool, -position.tokens, bot, bot)
+            return
+        if front.shape is shapes.SEVERAL_VICTIMS and position.tokens:
+            return  # one purchase serves for both
+        position.tokens += exchanges.buy(pool, wei, bot, bot)
+        position.spent_wei += wei
+        if front.shape is shapes.TWO_SWAPS:
+            position.spent_wei -= exchanges.sell(pool, sold := position.tokens // 3, bot, bot)
+            position.tokens -= sold
+        elif front.shape is shapes.WITH_LIQUIDITY:
+            position.liquidity_share = position.tokens / 2 / exchanges.reserves[pool][TOKEN]
+            ether, tokens = exchanges.add_liquidity(pool, position.liquidity_share, bot)
+            position.spent_wei += ether
+            position.tokens -= tokens
 
-    def _price(self, pool: int) -> float:
-        return self.reserves[pool][_ETHER] / self.reserves[pool][_TOKEN]
+    def _close(self, position: _Position, pool: int, back: _Order) -> float:
+        """Undo the fronts at the price that the victims have left, and return the gain."""
+        exchanges, bot, tokens, gain = self._exchanges, back.contract, position.tokens, -position.spent_wei
+        if tokens < 0:
+            exchanges.buy(pool, cost := exchanges.cost_of(pool, BASE, -tokens), bot, bot)
+            return gain - cost
+        if position.liquidity_share:
+            removed = exchanges.remove_liquidity(pool, position.liquidity_share, bot)
+            gain, tokens = gain + removed[BASE], tokens + removed[TOKEN]
+        sold = tokens
+        if back.shape is shapes.PROFIT_IN_TOKEN:
+            sold = min(tokens, exchanges.cost_of(pool, TOKEN, position.spent_wei))
+        return gain + exchanges.sell(pool, sold, bot, bot) + (tokens - sold) * exchanges.price(pool)
 
-    def _swap(self, pool: int, side: int, paid: int, payer: bytes, recipient: bytes) -> int:
-        """Pay one side into a pool, at a fee of 0.3%, and return how much of the other comes out."""
-        reserves, population = self.reserves[pool], self.population
-        received = 997 * paid * reserves[1 - side] // (1000 * reserves[side] + 997 * paid)
-        reserves[side] += paid
-        reserves[1 - side] -= received
+    def _arbitrage(self, pool: int, bot: bytes) -> int:
+        """Buy where the token is cheaper and sell in its other pool, if the gap is worth the fees."""
+        exchanges, known = self._exchanges, self._population.pools
+        cheap, dear = sorted((pool, (pool + pools.TOKENS) % pools.COUNT), key=exchanges.price)
+        gap = exchanges.price(dear) / exchanges.price(cheap) - 1.012 - 2 * pools.TAX * known.is_taxed[pool]
+        if gap <= 0:
+            return 0
+        wei = int(min(known.depth_ether[[cheap, dear]]) * 1e18 * min(gap, 0.2) / 4) + 1
+        return exchanges.sell(dear, exchanges.buy(cheap, wei, bot, bot), bot, bot) - wei
 
-        address = self._addresses[population.pool_contracts[pool]]
-        tokens = (_WETH, self._addresses[population.tokens.numbers[pool % TOKENS]])
-        self._transfer(tokens[side], payer, address, paid)
-        self._transfer(tokens[1 - side], address, recipient, received)
-        exchange = EXCHANGES[population.pool_exchange[pool]]
-        pays_token0 = tokens[side] < tokens[1 - side]
-        if exchange == "uniswap_v3":  # with liquidity over the whole range, it is constant-product too
-            reserve0, reserve1 = reserves if tokens[0] < tokens[1] else reserves[::-1]
-            amounts = (paid, -received) if pays_token0 else (-received, paid)
-            data = _words(*amounts, isqrt((reserve1 << 192) // reserve0), isqrt(reserve0 * reserve1), 0)
-        else:
-            data = _words(paid, 0, 0, received) if pays_token0 else _words(0, paid, received, 0)
-        self._emitted.append((address, _SWAP_TOPICS[exchange], _topic(payer), _topic(recipient), data))
-        return received
+    def _quote(self, pool: int, bot: bytes) -> None:
+        """Trade a pool half way back to its opening price."""
+        reserves, opening = self._exchanges.reserves[pool], self._opening[pool]
+        rise = (reserves[BASE] * opening[TOKEN] / (reserves[TOKEN] * opening[BASE])) ** 0.25 - 1
+        side = TOKEN if rise > 0 else BASE
+        self._exchanges.swap(pool, side, int(reserves[side] * (abs(rise) + 1e-5)), bot, bot)
 
-    def _transfer(self, token: bytes, source: bytes, recipient: bytes, amount: int) -> None:
-        self._emitted.append((token, _TRANSFER, _topic(source), _topic(recipient), amount.to_bytes(32)))
-
-
-def _topic(address: bytes) -> bytes:
-    return address.rjust(32, b"\0")
-
-
-def _words(*numbers: int) -> bytes:
-    return b"".join([number.to_bytes(32, signed=True) for number in numbers])
+    def _somebody(self, number: int) -> bytes:
+        """An ordinary user, picked by a number that is random already."""
+        users = self._population.members[roles.USER]
+        return bytes(self._population.addresses[users[number // 10**13 % len(users)]])

@@ -1,125 +1,114 @@
-"""The accounts, contracts and pools of a simulated chain. All follow from the scenario alone."""
-
-from typing import Any
+"""The accounts, bots and contracts of a simulated chain. All follow from the scenario alone."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gtx.simulation import roles
+from gtx.simulation import pools, roles, shapes
+from gtx.simulation.choice import Array, Choice
 from gtx.simulation.scenario import Scenario
 
-Array = NDArray[Any]
+BUILDERS = ("Alder", "Birch", "Cedar", "Damson", "Elm")
 
-TOKENS = 240
-POOLS = 2 * TOKENS  # pools p and p + TOKENS trade token p against WETH, on different exchanges
-EXCHANGES = ("uniswap_v2", "uniswap_v3", "aerodrome", "hidden")
-_APPS, _ROUTERS, _BUILDERS, _WALLETS = 600, 6, 5, 30
+_APPS, _ROUTERS, _WALLETS = 600, 6, 30
 _LEADING_BOT_SHARE = 0.55
-
-
-class Choice:
-    """A weighted random choice among numbers."""
-
-    def __init__(self, numbers: Array, weights: Array) -> None:
-        self.numbers, self.bounds = numbers, np.cumsum(weights) / weights.sum()
-
-    @classmethod
-    def by_rank(cls, numbers: Array, skew: float = 1) -> "Choice":
-        """Zipf's law: the first number is the most likely, the second half as likely, and so on."""
-        return cls(numbers, np.arange(1, len(numbers) + 1) ** -float(skew))
-
-    def draw(self, rng: np.random.Generator, count: int) -> Array:
-        return self.numbers[np.searchsorted(self.bounds[:-1], rng.random(count))]
+_RENEWALS = 12  # after so many sets of fresh senders, a bot returns to its first
+_SEASON_BLOCKS = 500  # a seasonal bot works for this many blocks, and then rests as long
 
 
 class Population:
-    """Everything with an address has a number: senders first, by role, and then contracts."""
+    """Everything with an address has a number: senders first, by role, and then contracts.
+
+    A bot is a contract with its senders. Bots have numbers of their own, and sandwich bots come first.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         rng = np.random.default_rng([scenario.seed, 0])
         self.scenario, self._count = scenario, 0
-        bots = scenario.bots + scenario.hidden_bots
-        self.styles = [roles.STYLES[bot % len(roles.STYLES)] for bot in range(bots)]
-        self.bot_is_hidden = np.arange(bots) >= scenario.bots
-        senders_of_bot = np.array([style.senders for style in self.styles])
-        sizes = {
-            roles.USER: scenario.accounts - scenario.accounts // 4,
-            roles.TRADER: scenario.accounts // 4,
-            roles.EXCHANGE_WALLET: _WALLETS,
-            roles.ARBITRAGEUR: 2 * bots,
-            roles.MARKET_MAKER: bots,
-            roles.LIQUIDITY_BOT: bots // 8 + 1,
-            roles.SNIPER: 3 * bots,
-            roles.ATTACKER: senders_of_bot.sum(),
-        }
-        self.members = {role: self._number(sizes[role]) for role in roles.ALL}
+        self.members: dict[roles.Role, Array] = {}
+        bot_of = self._add_bots(rng)
+        self._add_people(rng)
         self.accounts = self._count
-        self.first_sender = self.members[roles.ATTACKER][0] + np.cumsum(senders_of_bot) - senders_of_bot
-        self.bot_of = np.full(self.accounts, -1)
-        self.bot_of[self.members[roles.ATTACKER]] = np.repeat(np.arange(bots), senders_of_bot)
-
-        self._add_contracts(bots)
-        self._add_pools(rng)
-        self._add_activity(rng, bots)
+        self.bot_of = np.pad(bot_of, (0, self.accounts - len(bot_of)), constant_values=-1)
         self._add_traits(rng)
-        self.addresses = np.frombuffer(rng.bytes(20 * self._count), "V20")
+
+        self.pools = pools.Pools(rng)
+        self.pool_contracts = self._number(pools.COUNT)
+        self.bot_contracts = self._number(len(self._first_sender))
+        self.tokens = Choice.by_rank(self._number(pools.TOKENS), 1.3)
+        self.apps = Choice.by_rank(self._number(_APPS))
+        self.routers = Choice.by_rank(self._number(_ROUTERS), 1.3)
+        self.builders = self._number(len(BUILDERS))
+        self.addresses = np.frombuffer(rng.bytes(20 * self._count), "V20").copy()
+        self.addresses[self.tokens.numbers[0]] = pools.DOLLAR
         self.methods = rng.integers(1, 2**32, self._count, dtype=np.uint32)
+
+    def sender_of(self, bot: Array, block: Array, turn: Array) -> Array:
+        """One of the accounts that a bot uses at that block. `turn` picks among them."""
+        renewal = (block + self._phase[bot]) // self._blocks_per_renewal[bot] % self._renewals[bot]
+        at_a_time = self._senders_at_a_time[bot]
+        return np.asarray(self._first_sender[bot] + renewal * at_a_time + turn % at_a_time)
+
+    def is_working(self, bot: Array, block: Array) -> Array:
+        """Some bots rest half of the time, so that later blocks hold bots that earlier ones do not."""
+        return np.where(self._is_seasonal[bot], (block + self._phase[bot]) // _SEASON_BLOCKS % 2 == 0, True)
 
     def _number(self, count: int) -> Array:
         self._count += int(count)
         return np.arange(self._count - count, self._count)
 
-    def _add_contracts(self, bots: int) -> None:
-        self.tokens = Choice.by_rank(self._number(TOKENS), 1.3)
-        self.apps = Choice.by_rank(self._number(_APPS))
-        self.routers = Choice.by_rank(self._number(_ROUTERS), 1.3)
-        self.builders = Choice.by_rank(self._number(_BUILDERS))
-        self.bot_contracts = self._number(bots)
-        self.contract_of = np.full(self.accounts, -1)
-        for role in (roles.ARBITRAGEUR, roles.MARKET_MAKER, roles.LIQUIDITY_BOT):
-            self.contract_of[self.members[role]] = self._number(len(self.members[role]))
-        attackers = self.members[roles.ATTACKER]
-        self.contract_of[attackers] = self.bot_contracts[self.bot_of[attackers]]
+    def _add_bots(self, rng: np.random.Generator) -> Array:
+        """Number the bots' senders, and return the bot of each."""
+        attackers = self.scenario.bots + self.scenario.hidden_bots
+        counts = {role: int(np.ceil(attackers * ratio)) for role, ratio in roles.BOTS_PER_ATTACKER.items()}
+        total = sum(counts.values())
+        self.styles = [shapes.STYLES[bot % len(shapes.STYLES)] for bot in range(attackers)]
+        self.bot_is_hidden = np.arange(attackers) >= self.scenario.bots
 
-    def _add_pools(self, rng: np.random.Generator) -> None:
-        pools = np.arange(POOLS)
-        self.pool_contracts = self._number(POOLS)
-        self.pool_exchange = (pools + pools // TOKENS) % len(EXCHANGES)
-        self.pool_depth_ether = 5 + rng.lognormal(np.log(50), 0.9, POOLS)
-        is_hidden = self.pool_exchange == len(EXCHANGES) - 1
-        self.pools = Choice(pools, (pools % TOKENS + 3.0) ** -0.9 * np.where(is_hidden, 0.4, 1))
-        self.known_pools = Choice.by_rank(pools[~is_hidden], 0.5)
-        self.hidden_pools = Choice.by_rank(pools[is_hidden], 0.5)
+        self._senders_at_a_time = rng.choice([1, 1, 1, 2, 4], total)
+        self._senders_at_a_time[:attackers] = [style.senders for style in self.styles]
+        self._renewals = np.where(rng.random(total) < 0.5, _RENEWALS, 1)
+        self._blocks_per_renewal = rng.integers(300, 1500, total)
+        self._is_seasonal = rng.random(total) < 0.3
+        self._phase = rng.integers(0, 1000, total)
+        self._renewals[0], self._is_seasonal[0] = 1, False  # the leading bot never rests or hides
 
-    def _add_activity(self, rng: np.random.Generator, bots: int) -> None:
-        weights = rng.lognormal(0, 0.6, bots)
-        weights[0] = weights[1:].sum() * _LEADING_BOT_SHARE / (1 - _LEADING_BOT_SHARE) or 1
-        self.bots = Choice(np.arange(bots), weights)
-        # Some bots work in seasons, so that later blocks hold bots that earlier ones do not.
-        self.season_start = np.where(rng.random(bots) < 0.3, rng.integers(0, 1000, bots), -1)
-        self.season_start[0] = -1
+        senders = self._senders_at_a_time * self._renewals
+        self._first_sender = np.cumsum(senders) - senders
+        self.bots: dict[roles.Role, Choice] = {}
+        by_role = np.split(np.arange(total), np.cumsum(list(counts.values()))[:-1])
+        for role, bots in zip(counts, by_role, strict=True):
+            self.members[role] = self._number(senders[bots].sum())
+            weights = (1.0 + rng.permutation(len(bots))) ** -1.1  # a few large bots, and many small ones
+            if role is roles.ATTACKER:
+                weights[0] = weights[1:].sum() * _LEADING_BOT_SHARE / (1 - _LEADING_BOT_SHARE) or 1
+            self.bots[role] = Choice(bots, weights)
+        return np.repeat(np.arange(total), senders)
+
+    def _add_people(self, rng: np.random.Generator) -> None:
+        """Add those who send without a contract of their own. A larger sigma makes activity more uneven."""
+        accounts = self.scenario.accounts
         self.senders: dict[roles.Role, Choice] = {}
-        for role, members in self.members.items():
-            if role is roles.EXCHANGE_WALLET:
-                self.senders[role] = Choice.by_rank(members, 0.7)
-            elif role is roles.ATTACKER:
-                self.senders[role] = Choice(members, weights[self.bot_of[members]])
-            else:
-                sigma = 1.7 if role in (roles.USER, roles.TRADER) else 1.2
-                self.senders[role] = Choice(members, rng.lognormal(0, sigma, len(members)))
+        for role, count, sigma in (
+            (roles.USER, accounts - accounts // 4, 1.7),
+            (roles.TRADER, accounts // 4, 1.7),
+            (roles.EXCHANGE_WALLET, _WALLETS, 0.8),
+            (roles.SNIPER, 6 * len(self.styles), 1.2),
+            (roles.FUNDER, len(self._first_sender), 0),  # one for each bot
+        ):
+            self.members[role] = self._number(count)
+            self.senders[role] = Choice(self.members[role], rng.lognormal(0, sigma, count))
 
     def _add_traits(self, rng: np.random.Generator) -> None:
-        """Give each account its habits of gas and tips. Attackers get the same ones as other bots."""
-        count, is_bot = self.accounts, self.contract_of >= 0
-        owner = np.arange(count)  # the senders of one bot share its traits
-        owner[self.bot_of >= 0] = self.first_sender[self.bot_of[self.bot_of >= 0]]
-        self.gas_factor = rng.lognormal(0, np.where(is_bot, 0.12, 0.05))[owner]
+        """Give each account its habits of gas and tips. Attackers draw theirs as other bots do."""
+        count, is_bot = self.accounts, self.bot_of >= 0
+        owner = np.where(is_bot, self._first_sender[self.bot_of], np.arange(count))  # shared within a bot
+        self.gas_factor = rng.lognormal(0, np.where(is_bot, 0.15, 0.05))[owner]
         self.gas_headroom = (1 + rng.lognormal(np.log(0.5), 0.8, count))[owner]
         fixed_limits = rng.choice([400_000, 500_000, 1_000_000], count)
         has_fixed_limit = rng.random(count) < np.where(is_bot, 0.35, 0.1)
         self.fixed_gas_limit = np.where(has_fixed_limit, fixed_limits, 0)[owner]
-        pays_builder_directly = is_bot & (rng.random(count) < 0.2)
-        self.tip_factor = np.where(pays_builder_directly, 0, rng.lognormal(0, 0.7, count))[owner]
+        self.pays_builder_directly = (is_bot & (rng.random(count) < 0.2))[owner]
+        self.tip_factor = np.where(self.pays_builder_directly, 0, rng.lognormal(0, 0.7, count)[owner])
+        self.bid_share = rng.uniform(0.85, 0.995, count)[owner]  # of what is left after the base fee
         self.failure_factor = np.where(is_bot & (rng.random(count) < 0.4), 0, 1)[owner]
         self.wealth = rng.lognormal(0, 1.2, count)
         self.wealth[self.members[roles.EXCHANGE_WALLET]] *= 5

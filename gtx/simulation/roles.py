@@ -9,9 +9,10 @@ class Habit(NamedTuple):
     """Transactions that one account sends within a block."""
 
     per_block: float  # how often this happens, among all accounts of the role
-    steps: tuple[kinds.Kind, ...]  # a LARGE_BUY among them is sent by some trader instead
+    steps: tuple[kinds.Kind, ...]
     early: bool = False  # near the top of the block
     together: bool = True  # side by side in the block
+    pools: str | None = None  # a key of Pools.suited_to, if all steps trade in one pool
 
 
 class Role(NamedTuple):
@@ -67,13 +68,16 @@ MARKET_MAKER = Role(
     (
         Habit(0.6, (kinds.QUOTE,), early=True),
         Habit(0.3, (kinds.QUOTE, kinds.QUOTE), early=True, together=False),
+        Habit(0.1, (kinds.UNTIPPED_QUOTE, kinds.LARGE_BUY, kinds.QUOTE), early=True),
         Habit(0.01, (kinds.PAYMENT,)),
     ),
 )
-LIQUIDITY_BOT = Role(
-    "liquidity_bot",
-    (Habit(0.08, (kinds.ADD_LIQUIDITY, kinds.LARGE_BUY, kinds.REMOVE_LIQUIDITY), early=True),),
+LIQUIDATOR = Role(
+    "liquidator",
+    (Habit(0.03, (kinds.LIQUIDATION,), early=True), Habit(0.05, (kinds.ARBITRAGE,), early=True)),
 )
+_JUST_IN_TIME = (kinds.ADD_LIQUIDITY, kinds.LARGE_BUY, kinds.REMOVE_LIQUIDITY)
+LIQUIDITY_BOT = Role("liquidity_bot", (Habit(0.08, _JUST_IN_TIME, early=True, pools="uniswap_v3"),))
 SNIPER = Role(
     "sniper",
     (
@@ -82,31 +86,10 @@ SNIPER = Role(
         Habit(0.3, (kinds.APPROVAL, kinds.SELL)),
     ),
 )
+FUNDER = Role("funder", (Habit(0.3, (kinds.TOP_UP,)),))
 # The attacks themselves are not habits: the scenario sets their rate.
-ATTACKER = Role("attacker", (Habit(0.03, (kinds.ARBITRAGE,), early=True), Habit(0.01, (kinds.PAYMENT,))))
+ATTACKER = Role("attacker", (Habit(0.08, (kinds.ARBITRAGE,), early=True), Habit(0.01, (kinds.PAYMENT,))))
 
 CROWD = (USER, TRADER, EXCHANGE_WALLET)
-ALL = (*CROWD, ARBITRAGEUR, MARKET_MAKER, LIQUIDITY_BOT, SNIPER, ATTACKER)
-
-
-class Style(NamedTuple):
-    """How a sandwich bot works."""
-
-    name: str
-    senders: int = 1
-    splits_legs: bool = False  # the front and the back come from different accounts
-    many_pools: bool = False
-    sells: float = 1  # share of what the front bought that the back sells
-
-
-# Bots are given these styles in turn. The first bot makes most of the attacks.
-STYLES = (
-    Style("multi_pool", many_pools=True),
-    Style("one_sender"),
-    Style("two_senders", senders=2, splits_legs=True),
-    Style("one_sender"),
-    Style("unequal_legs", sells=0.93),
-    Style("rotating_senders", senders=4),
-    Style("one_sender"),
-    Style("multi_pool", many_pools=True),
-)
+BOTS_PER_ATTACKER = {ATTACKER: 1, ARBITRAGEUR: 4, MARKET_MAKER: 1, LIQUIDATOR: 0.5, LIQUIDITY_BOT: 0.25}
+ALL = (*BOTS_PER_ATTACKER, *CROWD, SNIPER, FUNDER)

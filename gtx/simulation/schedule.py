@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtx.simulation import kinds, roles
-from gtx.simulation.population import Array, Population
+from gtx.simulation import kinds, roles, shapes
+from gtx.simulation.choice import Array
+from gtx.simulation.pools import COUNT, TOKENS
+from gtx.simulation.population import Population
 from gtx.simulation.scenario import Scenario
 
 _OCCASIONAL_SHARE = 0.35
-_BLOCKS_PER_SENDER = 170  # how long a rotating bot keeps one account
-_SEASON_BLOCKS = 500  # a seasonal bot works for this many blocks, and then rests as long
 _CROWD_PER_BLOCK = sum(habit.per_block * len(habit.steps) for role in roles.CROWD for habit in role.habits)
-_OTHERS_PER_BLOCK = 10  # transactions that bots send, whatever the size of the block
+_OTHERS_PER_BLOCK = 11  # transactions that bots send, whatever the size of the block
 
 
 class Schedule(NamedTuple):
@@ -24,7 +24,8 @@ class Schedule(NamedTuple):
     kind: Array  # index into kinds.ALL
     sender: Array
     pool: Array  # where it trades, if it does
-    pools: Array  # how many pools it trades in
+    attack: Array  # the number of the attack that it is a leg or a victim of, or -1
+    shape: Array  # that attack's, as an index into shapes.ALL
 
     def is_a(self, *wanted: kinds.Kind) -> Array:
         return np.array([kind in wanted for kind in kinds.ALL])[self.kind]
@@ -57,51 +58,63 @@ class _Planner:
         self.crowd_scale = max(scenario.transactions_per_block - _OTHERS_PER_BLOCK, 0) / _CROWD_PER_BLOCK
 
     def habit(self, role: roles.Role, habit: roles.Habit) -> Iterator[Schedule]:
+        population, rng = self.population, self.rng
         block = self._blocks(habit.per_block * (self.crowd_scale if role in roles.CROWD else 1))
-        count = len(block)
-        sender, place = self._senders(role, block), self._places(count, early=habit.early)
-        pool = self.population.pools.draw(self.rng, count)
+        if role in population.bots:
+            block, bot = self._bots(role, block)
+            sender = population.sender_of(bot, block, rng.integers(0, 4, len(block)))
+        else:
+            sender = self._senders(role, block)
+        pools = population.pools.suited_to[habit.pools] if habit.pools else population.pools.by_popularity
+        place, pool = self._places(len(block), early=habit.early), pools.draw(rng, len(block))
         for kind in habit.steps:
-            yield _batch(
-                block,
-                place,
-                kind,
-                self._senders(roles.TRADER, block) if kind is kinds.LARGE_BUY else sender,
-                pool,
-            )
+            yield self._step(kind, block, place, sender, pool)
             if not habit.together:
-                place = self._places(count, early=habit.early)
-            if not habit.together or kind is kinds.ARBITRAGE:
-                pool = self.population.pools.draw(self.rng, count)
+                place = self._places(len(block), early=habit.early)
+            if role in population.bots and not habit.pools:  # or its two trades could make a sandwich
+                pool = (pool + rng.integers(1, TOKENS // 2, len(block))) % COUNT
 
     def attacks(self) -> Iterator[Schedule]:
-        population, rng = self.population, self.rng
-        block = self._blocks(self.scenario.attacks_per_block)
-        bot = population.bots.draw(rng, len(block))
-        start = population.season_start[bot]
-        in_season = (start < 0) | ((block + start) // _SEASON_BLOCKS % 2 == 0)
-        block, bot, count = block[in_season], bot[in_season], int(in_season.sum())
+        population = self.population
+        block, bot = self._bots(roles.ATTACKER, self._blocks(self.scenario.attacks_per_block))
+        choices = [
+            (shapes.UNKNOWN_EXCHANGE,) if is_hidden else style.shapes
+            for style, is_hidden in zip(population.styles, population.bot_is_hidden, strict=True)
+        ]
+        picks = self.rng.integers(0, 2**30, len(bot)).tolist()
+        chosen = [
+            choices[each][pick % len(choices[each])].name for each, pick in zip(bot, picks, strict=True)
+        ]
+        for shape in shapes.ALL:
+            attack = np.flatnonzero([name == shape.name for name in chosen])
+            yield from self._attacks_of_shape(shape, attack, block[attack], bot[attack])
 
-        senders, splits_legs, many_pools = np.array(
-            [(style.senders, style.splits_legs, style.many_pools) for style in population.styles]
-        )[bot].T
-        turn = np.where(splits_legs, 0, (block // _BLOCKS_PER_SENDER + bot) % senders)
-        front_sender = population.first_sender[bot] + turn
-        victims = rng.geometric(np.where(many_pools, 0.6, 0.9))
-        pools = np.where(many_pools, victims, 1)
-        place, pool = self._places(count, early=True), self._pools_of(bot)
+    def _attacks_of_shape(
+        self, shape: shapes.Shape, attack: Array, block: Array, bot: Array
+    ) -> Iterator[Schedule]:
+        population, rng, count = self.population, self.rng, len(attack)
+        pools = population.pools.suited_to[shape.pools]
+        splits_legs = np.array([style.splits_legs for style in population.styles])[bot]
+        turn = np.where(splits_legs, 0, rng.integers(0, 4, count))
+        place, pool = self._places(count, early=True), pools.draw(rng, count)
+        for kind in shape.steps:
+            if kind is kinds.BACK:
+                place, turn = place + shape.distance * (1 - place), turn + splits_legs
+            step = self._step(kind, block, place, population.sender_of(bot, block, turn), pool)
+            yield step._replace(attack=attack, shape=np.full(count, shapes.ALL.index(shape), np.int8))
+            if shape.pool_per_victim and kind in kinds.VICTIMS:
+                pool = np.take(pools.numbers, np.searchsorted(pools.numbers, pool) + 1, mode="wrap")
 
-        yield _batch(block, place, kinds.FRONT, front_sender, pool, pools)
-        attack = np.repeat(np.arange(count), victims)
-        victim_pool = np.where(many_pools[attack], self._pools_of(bot[attack]), pool[attack])
-        yield _batch(
-            block[attack],
-            place[attack],
-            kinds.LARGE_BUY,
-            self._senders(roles.TRADER, block[attack]),
-            victim_pool,
-        )
-        yield _batch(block, place, kinds.BACK, front_sender + splits_legs, pool, pools)
+    def _step(self, kind: kinds.Kind, block: Array, place: Array, sender: Array, pool: Array) -> Schedule:
+        sender = self._senders(roles.TRADER, block) if kind in kinds.VICTIMS else sender
+        codes = np.full(len(block), kinds.ALL.index(kind), np.int8)
+        return Schedule(block, place, codes, sender, pool, np.full(len(block), -1), np.zeros_like(codes))
+
+    def _bots(self, role: roles.Role, block: Array) -> tuple[Array, Array]:
+        """Draw a bot for each entry of `block`, and drop the entries whose bot is resting."""
+        bot = self.population.bots[role].draw(self.rng, len(block))
+        is_working = self.population.is_working(bot, block)
+        return block[is_working], bot[is_working]
 
     def _blocks(self, per_block: float) -> Array:
         return np.repeat(
@@ -118,17 +131,3 @@ class _Planner:
             is_occasional = self.rng.random(len(block)) < _OCCASIONAL_SHARE
             senders[is_occasional] = self.rng.choice(self.population.members[role], is_occasional.sum())
         return senders
-
-    def _pools_of(self, bot: Array) -> Array:
-        population = self.population
-        hidden, known = (
-            pools.draw(self.rng, len(bot)) for pools in (population.hidden_pools, population.known_pools)
-        )
-        return np.where(population.bot_is_hidden[bot], hidden, known)
-
-
-def _batch(
-    block: Array, place: Array, kind: kinds.Kind, sender: Array, pool: Array, pools: Array | int = 1
-) -> Schedule:
-    codes = np.full(len(block), kinds.ALL.index(kind), np.int8)
-    return Schedule(block, place, codes, sender, pool, np.broadcast_to(pools, len(block)))

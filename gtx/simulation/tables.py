@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gtx.simulation.population import Array, Population
+from gtx.simulation.choice import Array
+from gtx.simulation.population import Population
 from gtx.simulation.schedule import Schedule, count_within_runs
 from gtx.simulation.transactions import Details
 
@@ -23,11 +24,16 @@ def base_fees_wei(blocks: range, rng: np.random.Generator) -> Array:
 
 
 def blocks_table(
-    seed: int, blocks: range, base_fee: Array, builders: Array, schedule: Schedule, details: Details
+    population: Population,
+    blocks: range,
+    base_fee: Array,
+    builder: Array,
+    schedule: Schedule,
+    details: Details,
 ) -> pa.Table:
     numbers, offset = np.array(blocks), schedule.block - blocks.start
     hashes = [
-        blake2b(f"{seed}:{number}".encode(), digest_size=32).digest()
+        blake2b(f"{population.scenario.seed}:{number}".encode(), digest_size=32).digest()
         for number in range(blocks.start - 1, blocks.stop)
     ]
     gas_used = np.bincount(offset, details.gas_used, len(blocks)).astype(np.int64)
@@ -37,7 +43,7 @@ def blocks_table(
             "block_hash": hashes[1:],
             "parent_hash": hashes[:-1],
             "block_time": _times(numbers),
-            "fee_recipient": _binary(builders),
+            "fee_recipient": _binary(population.addresses[population.builders[builder]]),
             "gas_used": gas_used,
             "gas_limit": np.maximum(gas_used, _GAS_LIMIT),
             "base_fee_wei": _wei(base_fee),

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtx.simulation import kinds, roles
-from gtx.simulation.population import Array, Population
+from gtx.simulation import kinds, pools, roles, shapes
+from gtx.simulation.choice import Array
+from gtx.simulation.population import Population
 from gtx.simulation.schedule import Schedule
-
-_GAS_PER_EXTRA_POOL = 0.62  # as a share of the first pool's
 
 
 class Details(NamedTuple):
@@ -30,14 +29,14 @@ def draw_details(population: Population, schedule: Schedule, rng: np.random.Gene
         field: np.array([getattr(kind, field) for kind in kinds.ALL])[schedule.kind]
         for field in kinds.Kind._fields[1:]
     }
-    is_payment = schedule.is_a(kinds.PAYMENT)
+    is_payment = schedule.is_a(kinds.PAYMENT, kinds.TOP_UP)
     is_own_call = of_kind["target"] == kinds.Target.OWN_CONTRACT
-    recipient = _recipients(population, sender, of_kind["target"], rng)
+    recipient = _recipients(population, schedule, of_kind["target"], rng)
     success = rng.random(count) >= of_kind["fails"] * population.failure_factor[sender]
 
     gas = of_kind["gas"] * np.exp(of_kind["gas_sigma"] * rng.standard_normal(count))
     gas *= np.where(is_payment, 1, population.gas_factor[sender])
-    gas *= 1 + _GAS_PER_EXTRA_POOL * (schedule.pools - 1)
+    gas *= np.where(is_own_call, np.array([shape.gas for shape in shapes.ALL])[schedule.shape], 1)
     headroom = np.where(is_payment & (sender % 3 > 0), 1, population.gas_headroom[sender])
     gas_limit = np.maximum(gas * headroom, population.fixed_gas_limit[sender])
     gas_used = np.maximum(np.where(success, gas, gas * 0.3), kinds.PAYMENT.gas)
@@ -62,8 +61,30 @@ def draw_details(population: Population, schedule: Schedule, rng: np.random.Gene
     return Details(recipient, method, size_wei, value_wei, gas_used, gas_limit, tip_share, success)
 
 
-def _recipients(population: Population, sender: Array, target: Array, rng: np.random.Generator) -> Array:
-    recipient = np.where(target == kinds.Target.OWN_CONTRACT, population.contract_of[sender], -1)
+def place_bids(
+    population: Population, schedule: Schedule, details: Details, revenue_wei: Array, base_fee: Array
+) -> Array:
+    """Have each bot offer the builder nearly all that it earns, as competing bots must.
+
+    Most bid by the tip of their last transaction, which is set in `details`. The others send the builder
+    ether: the result says how much, for each transaction.
+    """
+    surplus = revenue_wei - details.gas_used * base_fee
+    legs = schedule.is_a(*kinds.LEGS)
+    surplus[legs] = np.bincount(schedule.attack[legs], surplus[legs])[schedule.attack[legs]]
+    bids = schedule.is_a(kinds.BACK) | (~legs & (revenue_wei != 0))
+    bid = np.floor(np.maximum(surplus, 0) * population.bid_share[schedule.sender]) * bids
+    is_direct = population.pays_builder_directly[schedule.sender]
+    details.tip_share[bids] = (bid * ~is_direct / details.gas_used / base_fee)[bids]
+    return np.where(is_direct, bid, 0)
+
+
+def _recipients(population: Population, schedule: Schedule, target: Array, rng: np.random.Generator) -> Array:
+    contract = population.bot_contracts[population.bot_of[schedule.sender]]
+    recipient = np.where(target == kinds.Target.OWN_CONTRACT, contract, -1)
+    funded = np.flatnonzero(target == kinds.Target.BOT_SENDER)
+    bot = schedule.sender[funded] - population.members[roles.FUNDER][0]
+    recipient[funded] = population.sender_of(bot, schedule.block[funded], rng.integers(0, 4, len(funded)))
     for where, choice in (
         (kinds.Target.PERSON, population.senders[roles.USER]),
         (kinds.Target.TOKEN, population.tokens),
@@ -83,8 +104,11 @@ def _recipients(population: Population, sender: Array, target: Array, rng: np.ra
 
 def _sizes_wei(population: Population, schedule: Schedule, rng: np.random.Generator) -> Array:
     ether = 0.055 * population.wealth[schedule.sender] * rng.lognormal(0, 1.4, len(schedule.sender))
-    depth = population.pool_depth_ether[schedule.pool]
+    depth = population.pools.depth_ether[schedule.pool]
     ether = np.where(schedule.is_a(kinds.BUY, kinds.SELL, kinds.SNIPE), np.minimum(ether, depth / 100), ether)
-    is_large = schedule.is_a(kinds.LARGE_BUY)
-    ether[is_large] = depth[is_large] * rng.uniform(0.008, 0.03, is_large.sum())
+    # A victim must move the price by more than the attacker loses in fees and tax, and then pay for its gas.
+    rows = np.flatnonzero(schedule.is_a(*kinds.VICTIMS))
+    depth, is_taxed = np.minimum(depth[rows], 1000), population.pools.is_taxed[schedule.pool[rows]]
+    break_even = depth * (0.007 + 1.3 * pools.TAX * is_taxed)
+    ether[rows] = break_even + np.sqrt(depth) * (0.06 + rng.lognormal(-4, 1, len(rows)).clip(max=0.5))
     return np.ceil(ether * 1e5) * 1e13

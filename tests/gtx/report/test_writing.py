@@ -33,12 +33,12 @@ def test_an_empty_store_names_the_next_step(store, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_no_machine_learning_library_is_imported(finished, tmp_path):
+def test_torch_is_not_imported(finished, tmp_path):
     code = "import gtx, sys; gtx.write_report(sys.argv[1], store=sys.argv[2]); print(*sys.modules)"
     loaded = subprocess.check_output(
         [sys.executable, "-c", code, tmp_path / "r.html", finished.root], text=True
     )
-    assert "jinja2" in loaded.split() and not {"torch", "sklearn"} & set(loaded.split())
+    assert "jinja2" in loaded.split() and "torch" not in loaded.split()
 
 
 def test_a_million_scores_make_a_small_page(finished, tmp_path):

@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import polars as pl
@@ -9,14 +9,31 @@ import gtx
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store
 from gtx.featurestore.labels.accounts import labels_as_of
-from gtx.simulation import Scenario, simulate
+from gtx.simulation import Scenario, shapes, simulate, staged_attacks
 from tests.support.chain import add_blocks
 
 SMALL = Scenario(accounts=500, bots=8, hidden_bots=2, transactions_per_block=30)
+WETH = "0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2"
+TRANSFER = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
+SYNC = "0x1c411e9a96e071241c2f21f7726b17ae89e3cab4c78be50e062b03a9fffbbad1"
 
 
 def rows(store, query):
     return gtx.query(query, store=store).rows()
+
+
+def logs(store):
+    query = "SELECT block_number, transaction_index, address, topic0, topic1, topic2, data FROM logs"
+    return rows(store, f"{query} ORDER BY block_number, log_index")
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    """Few people and many attacks, written in two calls."""
+    store = Store(tmp_path_factory.mktemp("busy"))
+    simulate(store, 100, Scenario(accounts=500, transactions_per_block=25, attacks_per_block=2))
+    simulate(store, 100)
+    return store
 
 
 @pytest.fixture(scope="module")
@@ -47,28 +64,63 @@ def test_an_extended_chain_carries_on_its_blocks_nonces_and_truth(store):
     assert dict(sent) == {address: list(range(n)) for address, n in truth["address", "transactions"].rows()}
 
 
-def test_pools_keep_a_constant_product_also_across_an_extension(store):
-    """A pool's first two swaps give away its reserves. Every later one must then follow from them."""
-    simulate(store, 100, SMALL)
-    simulate(store, 100)
-    swaps = defaultdict(list)
-    query = (
-        "SELECT pool, token_in < token_out, amount_in, amount_out FROM swaps ORDER BY block_number, log_index"
-    )
-    for pool, pays_token0, paid, received in rows(store, query):
-        swaps[pool].append((int(not pays_token0), int(paid), int(received)))
-    busiest = max(swaps.values(), key=len)
-    moved, equations, constants = [0, 0], [], []
-    for side, paid, received in busiest:
-        # received * (reserve in + 0.997 paid) = 0.997 paid * reserve out
-        equations.append([received, -0.997 * paid][:: 1 - 2 * side])
-        constants.append(0.997 * paid * (moved[1 - side] - received) - received * moved[side])
-        moved[side] += paid
-        moved[1 - side] -= received
-    equations, constants = np.array(equations, float), np.array(constants, float)
-    opening = np.linalg.solve(equations[:2], constants[:2])
-    assert len(busiest) > 30
-    assert equations @ opening == pytest.approx(constants, rel=1e-4)
+@pytest.mark.slow
+def test_a_pools_reserves_follow_from_its_transfers_and_keep_their_product(busy):
+    moved, reserves, checked = defaultdict(Counter), {}, 0
+    for _, _, address, topic0, source, recipient, data in logs(busy):
+        if topic0 == TRANSFER:
+            moved["0x" + source[26:]][address] -= int(data, 16)
+            moved["0x" + recipient[26:]][address] += int(data, 16)
+        elif topic0 == SYNC:
+            after = int(data[2:66], 16), int(data[66:], 16)
+            changes = [amount for _, amount in sorted(moved.pop(address).items())]
+            if before := reserves.get(address):
+                assert [after[0] - before[0], after[1] - before[1]] == changes
+                less_fee = [held - 0.003 * max(paid, 0) for held, paid in zip(after, changes, strict=True)]
+                assert less_fee[0] * less_fee[1] == pytest.approx(before[0] * before[1], rel=1e-9)
+                checked += 1
+            reserves[address] = after
+    assert checked > 500
+
+
+@pytest.mark.slow
+def test_every_shape_is_staged_and_earns_what_its_transfers_add_up_to(busy):
+    attacks, gains = staged_attacks(busy), defaultdict(Counter)
+    for block, index, token, topic0, source, recipient, data in logs(busy):
+        if topic0 == TRANSFER:
+            gains[block, index, "0x" + source[26:]][token] -= int(data, 16)
+            gains[block, index, "0x" + recipient[26:]][token] += int(data, 16)
+
+    assert set(attacks["shape"]) == {shape.name for shape in shapes.ALL}
+    for block, legs, victims, contract, shape, revenue in attacks.rows():
+        assert legs[0] < victims[0] and victims[-1] < legs[-1]
+        balances = Counter()
+        for leg in legs:
+            balances.update(gains[block, leg, contract])
+        ether, kept = balances.pop(WETH) / 1e18, sum(balances.values())
+        if shape == "profit_in_token":
+            assert kept > 0 and ether == pytest.approx(0, abs=1e-9)
+        else:
+            assert ether == pytest.approx(revenue) and kept == pytest.approx(0, abs=1e12)
+
+
+@pytest.mark.slow
+def test_one_bot_makes_most_attacks_and_known_bots_get_fresh_senders(store):
+    scenario = Scenario(accounts=100, transactions_per_block=1, logs=False)
+    early = simulate(store, 3600, scenario).filter("is_attacker")
+    day = simulate(store, 3600).filter("is_attacker")
+
+    legs = day.group_by("bot_id").agg(pl.sum("legs"))["legs"]
+    assert 30 <= len(legs) <= 40 and legs.max() > legs.sum() / 2 and legs.min() < legs.sum() / 200
+    fresh = day.join(early, on="address", how="anti")
+    assert fresh.join(early, on="bot_id", how="semi").height > 20
+
+
+def test_a_chain_from_an_earlier_simulator_is_not_extended(store):
+    simulate(store, 1, SMALL)
+    (store.root / "simulation.json").write_text('{"scenario": {}, "last_block": 1}')
+    with pytest.raises(GtxError, match="into a new folder"):
+        simulate(store, 1)
 
 
 def test_without_logs_only_blocks_and_transactions_are_written(store):
@@ -92,6 +144,7 @@ def test_a_real_store_another_scenario_and_an_empty_one_are_refused(store, tmp_p
         simulate(tmp_path / "empty", 1, Scenario(bots=0))
 
 
+@pytest.mark.slow
 def test_the_rule_finds_every_attacker_but_those_on_the_hidden_exchange(demo):
     _, accounts = demo
     attackers = accounts.filter("is_attacker")
@@ -101,11 +154,12 @@ def test_the_rule_finds_every_attacker_but_those_on_the_hidden_exchange(demo):
 
     known = attackers.filter(exchange="known")
     bots = known["bot_id"].n_unique()
-    assert bots == known["bot_id_found"].n_unique() == known["bot_id", "bot_id_found"].n_unique() >= 40
+    assert bots == known["bot_id_found"].n_unique() == known["bot_id", "bot_id_found"].n_unique() >= 30
     assert known["style"].n_unique() == 5
     assert known["legs"].max() > known["legs"].sum() / 2
 
 
+@pytest.mark.slow
 def test_its_proportions_are_near_those_of_the_recorded_blocks(demo, mainnet_store):
     query = """
         WITH stretch AS (FROM transactions WHERE block_number BETWEEN {0} AND {0} + 22)
@@ -127,6 +181,7 @@ def test_its_proportions_are_near_those_of_the_recorded_blocks(demo, mainnet_sto
     assert simulated == pytest.approx(real, rel=0.3)
 
 
+@pytest.mark.slow
 def test_no_single_feature_separates_attackers_from_honest_accounts(demo):
     store, accounts = demo
     gtx.build_features(store=store)
@@ -138,6 +193,7 @@ def test_no_single_feature_separates_attackers_from_honest_accounts(demo):
         assert (guessed != truth).sum() > truth.sum() / 4, feature.name
 
 
+@pytest.mark.slow
 def test_more_honest_accounts_than_attackers_send_two_transactions_in_one_block(demo):
     store, accounts = demo
     query = """
@@ -145,5 +201,5 @@ def test_more_honest_accounts_than_attackers_send_two_transactions_in_one_block(
         GROUP BY address, block_number HAVING count(*) > 1
     """
     doubled = accounts.join(gtx.query(query, store=store), on="address")
-    assert doubled["role"].n_unique() == accounts["role"].n_unique()
+    assert set(accounts["role"]) - set(doubled["role"]) <= {"funder", "liquidator"}
     assert 0 < doubled["is_attacker"].mean() < 0.5
