@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 
 from ..errors import InputError
 
@@ -11,6 +12,18 @@ from ..errors import InputError
 _MARGIN = 1.03
 _BURST_SECONDS = 0.25  # a batch holds no more calls than the rate allows in this time
 _SLOWEST_RATE, _UNLIMITED_RATE = 0.5, 20_000
+_LONGEST_RETRY_AFTER_SECONDS = 600
+
+
+def retry_after_seconds(headers: Mapping[str, str]) -> float:
+    """How long a reply asks its client to wait, in seconds or until a date. 0 where it does not."""
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
+
+    try:
+        return min(Retry().parse_retry_after(headers.get("Retry-After", "0")), _LONGEST_RETRY_AFTER_SECONDS)
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 class Throttle:
@@ -47,10 +60,14 @@ class Throttle:
             growth = 1 + min(0.5, self._accepted_in_a_row / 100)
             self.rate = min(self.cap, max(self.rate * growth, min(self.rate * 1.5, self._safe_rate)))
 
+    def pause(self, seconds: float) -> None:
+        """Hold back every thread's next request."""
+        self._resume_at = max(self._resume_at, time.monotonic() + seconds)
+
     def refused(self, sent_at: float, retry_after: float = 0) -> None:
         """Slow down, unless the request left before the last slowing and so says nothing new."""
         now = time.monotonic()
-        self._resume_at = max(self._resume_at, now + retry_after)
+        self.pause(retry_after)
         if sent_at > self._slowed_at:
             rate = self.rate if self.rate < _UNLIMITED_RATE else self._recent_rate(now)
             if self._accepted_in_a_row:

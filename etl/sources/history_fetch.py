@@ -5,7 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -20,6 +20,7 @@ from ..runtime.progress import progress
 from ..runtime.runner import open_threads
 from ..store import Store
 from ..store.coverage import FETCHED, LOOKED_UP, HistoryCoverage, HistoryRange, address_coverage
+from ..store.edit import Edit
 from ..store.histories import add_histories
 from ..store.merge import merge_small_parts
 from ..wording import count
@@ -33,7 +34,7 @@ _SAVE_EVERY_ROWS = 100_000
 
 
 class Page(NamedTuple):
-    """All of an address's transactions from where the page before it ended, through block `through`."""
+    """All of an address's transactions from where the previous page ended, through block `through`."""
 
     rows: Sequence[Any]
     through: int
@@ -49,6 +50,9 @@ class HistorySource(Protocol):
 
     def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
         """Pages in block order, the last of them through `last`."""
+
+    def pages_backwards(self, address: str, first: int, last: int) -> Iterator[Page]:
+        """Pages from `last` down, the final one through `first`, or as far as the source's history goes."""
 
     def to_transactions(self, rows: list[Any]) -> pa.Table: ...
 
@@ -115,9 +119,7 @@ def plan_histories(
 def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
     """Keep a plan on record until it has been carried out."""
     with store.edit() as edit:
-        edit.claim_chain(chain_id)
-        if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, plan.end):
-            edit.finalize(plan.end)  # but blocks stored before they were final need a node's check first
+        claim_through(edit, chain_id, plan.end)
         edit.manifest.unfinished_fetches[plan.key] = plan.end
         add_histories(edit, None, plan.first_records, plan.tag)
     if plan.missing:
@@ -127,14 +129,46 @@ def fetching(store: Store, chain_id: int, plan: HistoryPlan) -> Iterator[None]:
         edit.manifest.unfinished_fetches.pop(plan.key, None)
 
 
+def claim_through(edit: Edit, chain_id: int, end: int) -> None:
+    """Note the chain, and that `end` is final. Blocks stored before they were final need a node's check."""
+    edit.claim_chain(chain_id)
+    if not edit.manifest.covered().overlaps(edit.manifest.finalized + 1, end):
+        edit.finalize(end)
+
+
 def fetch_histories(store: Store, source: HistorySource, plan: HistoryPlan) -> FetchedHistories:
-    fetch = _Fetch(store, source, plan)
-    with fetching(store, source.chain_id, plan):
-        try:
-            fetch.run()
-        finally:
-            fetch.save()
-    return plan.fetched(fetch.new_transactions)
+    with fetching(store, source.chain_id, plan), HistoryWriter(store, source, plan.tag) as writer:
+        _Fetch(source, plan, writer).run()
+    return plan.fetched(writer.new_transactions)
+
+
+class HistoryWriter(AbstractContextManager["HistoryWriter"]):
+    """Saves what it is given every few seconds, and when it is left, also by an error or Ctrl-C."""
+
+    def __init__(self, store: Store, source: HistorySource, tag: str) -> None:
+        self.store, self.source, self.tag = store, source, tag
+        self.new_transactions, self._saved_at = 0, time.monotonic()
+        self._rows: list[Any] = []
+        self._covered: list[HistoryRange] = []
+
+    def add(self, rows: list[Any], covered: HistoryRange) -> None:
+        self._rows += rows
+        self._covered.append(covered)
+        if len(self._rows) >= _SAVE_EVERY_ROWS or time.monotonic() - self._saved_at >= _SAVE_EVERY_SECONDS:
+            self._save()
+
+    def __exit__(self, *_: object) -> None:
+        self._save()
+
+    @ctrl_c_deferred()  # or the save that follows Ctrl-C could wait for a lock that this one left held
+    def _save(self) -> None:
+        if self._covered:
+            transactions = self.source.to_transactions(self._rows) if self._rows else None
+            with self.store.edit() as edit:
+                self.new_transactions += add_histories(edit, transactions, self._covered, self.tag)
+            self._rows, self._covered = [], []
+            merge_small_parts(self.store)
+        self._saved_at = time.monotonic()
 
 
 def _final_part(blocks: BlockSet, end: int) -> BlockSet:
@@ -165,11 +199,9 @@ class _Turn:
 
 
 class _Fetch:
-    def __init__(self, store: Store, source: HistorySource, plan: HistoryPlan) -> None:
-        self.store, self.source, self.wanted, self.tag = store, source, plan.wanted, plan.tag
-        self.missing, self.total, self.new_transactions = dict(plan.missing), len(plan.missing), 0
-        self.unsaved: list[tuple[list[Any], HistoryRange]] = []
-        self.unsaved_rows, self.saved_at = 0, time.monotonic()
+    def __init__(self, source: HistorySource, plan: HistoryPlan, writer: HistoryWriter) -> None:
+        self.source, self.wanted, self.writer = source, plan.wanted, writer
+        self.missing, self.total = dict(plan.missing), len(plan.missing)
         self.rows_seen: Counter[str] = Counter()
         self.failed: dict[str, SourceError] = {}
 
@@ -214,10 +246,7 @@ class _Fetch:
 
     def _record(self, turn: _Turn) -> None:
         left = self.missing[turn.address] - turn.blocks
-        self.unsaved.append(
-            (turn.rows, HistoryRange(turn.address, turn.blocks if left else self.wanted, not left))
-        )
-        self.unsaved_rows += len(turn.rows)
+        self.writer.add(turn.rows, HistoryRange(turn.address, turn.blocks if left else self.wanted, not left))
         self.rows_seen[turn.address] += len(turn.rows)
         if left:
             self.missing[turn.address] = left
@@ -230,20 +259,6 @@ class _Fetch:
                 f"{turn.error} {self.total - len(self.missing):,} of {self.total:,} histories are whole; "
                 "the same command fetches the rest."
             )
-        if self.unsaved_rows >= _SAVE_EVERY_ROWS or time.monotonic() - self.saved_at >= _SAVE_EVERY_SECONDS:
-            self.save()
-
-    @ctrl_c_deferred()  # or the save that follows Ctrl-C could wait for a lock that this one left held
-    def save(self) -> None:
-        if self.unsaved:
-            rows = [row for rows, _ in self.unsaved for row in rows]
-            transactions = self.source.to_transactions(rows) if rows else None
-            covered = [each for _, each in self.unsaved]
-            with self.store.edit() as edit:
-                self.new_transactions += add_histories(edit, transactions, covered, self.tag)
-            self.unsaved, self.unsaved_rows = [], 0
-            merge_small_parts(self.store)
-        self.saved_at = time.monotonic()
 
     def _report_long_histories(self, rounds: int) -> None:
         long = [address for address in self.missing if address not in self.failed and self.rows_seen[address]]

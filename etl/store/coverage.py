@@ -13,6 +13,8 @@ from .manifest import FETCHED as FETCHED
 from .manifest import IMPORTED as IMPORTED
 from .manifest import LOOKED_UP as LOOKED_UP
 
+_ALL_TAGS = (FETCHED, IMPORTED, LOOKED_UP)
+
 
 class HistoryRange(NamedTuple):
     """Every transaction of `address` in `blocks` is stored.
@@ -43,19 +45,23 @@ class ReaderOrEdit(Protocol):
 class Coverage:
     """What whole blocks and histories cover together. Blocks that were only looked up do not count."""
 
-    def __init__(self, reader: ReaderOrEdit) -> None:
-        self.reader, self.blocks = reader, reader.manifest.requested_blocks()
+    def __init__(self, reader: ReaderOrEdit, tags: Container[str] = _ALL_TAGS) -> None:
+        self.reader, self.tags, self.blocks = reader, tags, reader.manifest.requested_blocks()
 
     @cached_property
     def histories(self) -> dict[str, HistoryCoverage]:
-        return address_coverage(self.reader)
+        return address_coverage(self.reader, self.tags)
 
     @cached_property
-    def requested(self) -> list[str]:
-        """The addresses that the user fetched or imported. Looked-up ones count only if there is no other."""
+    def without_lookups(self) -> "Coverage":
+        """What decides a snapshot's default accounts and blocks. Lookups count only if there is no other."""
         tags = {part.tag for part in self.reader.manifest.parts_with(COVERAGE)}
-        is_mixed = tags > {LOOKED_UP}
-        return list(address_coverage(self.reader, tags - {LOOKED_UP}) if is_mixed else self.histories)
+        return Coverage(self.reader, tags - {LOOKED_UP}) if tags > {LOOKED_UP} else self
+
+    @property
+    def requested(self) -> list[str]:
+        """The addresses that the user fetched or imported."""
+        return list(self.without_lookups.histories)
 
     def is_cut_off(self, address: str) -> bool:
         return address in self.histories and not self.histories[address].complete
@@ -65,9 +71,7 @@ class Coverage:
         return history | self.blocks if history and self.blocks else history or self.blocks
 
 
-def address_coverage(
-    reader: ReaderOrEdit, tags: Container[str] = (FETCHED, IMPORTED, LOOKED_UP)
-) -> dict[str, HistoryCoverage]:
+def address_coverage(reader: ReaderOrEdit, tags: Container[str] = _ALL_TAGS) -> dict[str, HistoryCoverage]:
     """Each address that has a history with one of these tags, in order."""
     parts = [part for part in reader.manifest.parts_with(COVERAGE) if part.tag in tags]
     if not parts:

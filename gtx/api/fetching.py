@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
-from gtx.etl.chains import MAINNET, chain_name, parse_chain
+from gtx.etl.chains import chain_name, parse_chain
 from gtx.etl.errors import InputError
 from gtx.etl.ranges import BlocksLike, parse_blocks
 from gtx.etl.sources.block_fetch import Outcome, missing_from
@@ -20,6 +20,7 @@ from gtx.etl.wording import count
 
 if TYPE_CHECKING:
     from gtx.etl.runtime.runner import Runner
+    from gtx.etl.sources.etherscan.source import EtherscanSource
     from gtx.etl.sources.files.tables.addresses import AddressesLike
     from gtx.etl.sources.history_fetch import FetchedHistories, HistoryPlan
     from gtx.etl.sources.node.client import Node
@@ -116,6 +117,49 @@ def open_node(
         yield node, read_tip(node, chain_id)
 
 
+@contextmanager
+def _open_etherscan(
+    store: Store, url: str | None, chain: str | int | None, rate: float | None
+) -> Iterator[EtherscanSource]:
+    from gtx.etl.sources.etherscan.client import Client
+    from gtx.etl.sources.etherscan.source import EtherscanSource
+    from gtx.etl.store.edit import Edit
+
+    if url is None:
+        url = os.environ.get("GTX_ETHERSCAN_URL")
+    elif not url.strip():
+        raise InputError("--etherscan-url is empty. Give a URL, or leave the option out.")
+    manifest = store.manifest()
+    with closing(Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain, manifest.chain_id, rate)) as client:
+        Edit(store, manifest).claim_chain(client.chain_id)  # a trial, never committed
+        yield EtherscanSource(client)
+
+
+def look_up_histories(
+    store: Store,
+    addresses: list[str],
+    rpc: str | None = None,
+    etherscan_url: str | None = None,
+    chain: str | int | None = None,
+    rate: float | None = None,
+) -> dict[str, str]:
+    """Store about the newest 1,000 transactions of each address, without changing any snapshot's defaults.
+
+    The addresses are in lowercase. Returns the reason for each one that failed.
+    """
+    from gtx.etl.sources.history_lookup import look_up_newest
+    from gtx.etl.sources.node.search import SearchSource
+
+    if not _histories_come_from_node(rpc, etherscan_url):
+        with _open_etherscan(store, etherscan_url, chain, rate) as source:
+            return look_up_newest(store, source, addresses, source.finalized_block())
+    with open_node(store, rpc, chain, rate) as (node, tip):
+        if search := SearchSource.if_offered(node, tip):
+            return look_up_newest(store, search, addresses, tip.finalized)
+        reason = f"{node.host} cannot list an address's transactions. Set ETHERSCAN_API_KEY, or use erigon."
+        return dict.fromkeys(addresses, reason)
+
+
 def _most_blocks(ranges: BlocksLike) -> int:
     """How many blocks `ranges` can select, before the chain's head is known."""
     try:
@@ -189,28 +233,15 @@ class Request:
     def _histories_from_etherscan(
         self, addresses: AddressesLike, url: str | None
     ) -> FetchedHistories | FetchPlan:
-        from gtx.etl.sources.etherscan.client import Client
-        from gtx.etl.sources.etherscan.source import EtherscanSource
         from gtx.etl.sources.files.tables.addresses import read_addresses
         from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
 
         listed = read_addresses(addresses)
-        chain_id = parse_chain(self.chain or self.store.manifest().chain_id or MAINNET)
-        if url is None:
-            url = os.environ.get("GTX_ETHERSCAN_URL")
-        elif not url.strip():
-            raise InputError("--etherscan-url is empty. Give a URL, or leave the option out.")
-        client = Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain_id, self.rate)
-        try:
-            source = EtherscanSource(client)
+        with _open_etherscan(self.store, url, self.chain, self.rate) as source:
             plan = plan_histories(self.store, listed, self.blocks, source.finalized_block, self.tag)
-            return (
-                _plan_histories(client.host, plan)
-                if self.dry_run
-                else fetch_histories(self.store, source, plan)
-            )
-        finally:
-            client.closed.set()
+            if self.dry_run:
+                return _plan_histories(source.client.host, plan)
+            return fetch_histories(self.store, source, plan)
 
 
 def _fetch_blocks(

@@ -8,22 +8,25 @@ from typing import Any
 import msgspec
 import requests
 from requests.adapters import HTTPAdapter
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from ...errors import InputError, SourceError
-from ...runtime.throttle import Throttle
+from ...runtime.throttle import Throttle, retry_after_seconds
 from ...secrets import host_of, redact
+from .urls import chain_to_fetch
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 FREE_RATE = 3.0
 MOST_CONNECTIONS = 32
 
 _ATTEMPTS = 10
-_ATTEMPTS_BEFORE_FIRST_ANSWER = 3
+_FEW_ATTEMPTS = 3  # for a 403, and for a service that has never answered
 _TIMEOUTS = (10, 90)  # to connect and to answer; Etherscan gives up on a query after about 30 s
 
 # Checked in order, since the daily quota's text also says "rate limit".
 _REMEDIES = {
+    r"community free api limit": "That quota is shared by all free keys. Wait until it resets, or use a paid "
+    "key, --etherscan-url or --rpc.",
     r"daily|per day|credits": "The day's quota is spent; it renews tomorrow.",
     r"too many invalid api key": "Check ETHERSCAN_API_KEY, and wait a minute.",
     r"(invalid|missing).{0,12}api ?key": "Set ETHERSCAN_API_KEY to a valid key.",
@@ -47,6 +50,10 @@ class _Transient(SourceError):
     """A failure that a later try may not meet."""
 
 
+class _Forbidden(_Transient, Refused):
+    """A load balancer can give a stray 403, so only several in a row are a refusal."""
+
+
 class _Reply(msgspec.Struct):
     status: str | int | None = None
     message: str | None = None
@@ -55,38 +62,55 @@ class _Reply(msgspec.Struct):
 
 
 class Client:
-    def __init__(self, url: str | None, key: str | None, chain_id: int, rate: float | None) -> None:
-        self.url, self._key, self.chain_id = (url or ETHERSCAN_URL).strip(), (key or "").strip(), chain_id
+    def __init__(
+        self,
+        url: str | None,
+        key: str | None,
+        chain: str | int | None,
+        stored_chain: int | None,
+        rate: float | None,
+    ) -> None:
+        self.url, self._key = (url or ETHERSCAN_URL).strip(), (key or "").strip()
         self.host = host_of(self.url, "--etherscan-url")
+        self.chain_id = chain_to_fetch(self.url, chain, stored_chain)
         if self.url == ETHERSCAN_URL and not self._key:
             raise InputError(
                 "Fetching histories needs a source. Set ETHERSCAN_API_KEY (etherscan.io gives free keys), "
                 "or give --etherscan-url or --rpc."
             )
         self.throttle = Throttle(FREE_RATE if rate is None else rate)
-        self._attempts = _ATTEMPTS_BEFORE_FIRST_ANSWER
+        self._attempts = _FEW_ATTEMPTS
         self._session = requests.Session()
         self._session.mount(self.url, HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
-        self.closed = threading.Event()
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        """Threads that are still at work fail at their next call."""
+        self._closed.set()
+        self._session.close()
 
     def call(self, **query: object) -> Any:
         """The reply's `result`."""
         retrying = Retrying(
             retry=retry_if_exception_type(_Transient),
             wait=wait_exponential(multiplier=0.25, max=15),
-            stop=lambda state: stop_after_attempt(self._attempts)(state),
+            stop=self._gives_up,
             sleep=self._sleep,
             reraise=True,
         )
         return retrying(self._call_once, query)
 
+    def _gives_up(self, state: RetryCallState) -> bool:
+        is_forbidden = state.outcome and isinstance(state.outcome.exception(), _Forbidden)
+        return state.attempt_number >= (_FEW_ATTEMPTS if is_forbidden else self._attempts)
+
     def _sleep(self, seconds: float) -> None:
-        self.closed.wait(seconds)
+        self._closed.wait(seconds)
 
     def _call_once(self, query: dict[str, Any]) -> Any:
-        if not self.closed.is_set():
+        if not self._closed.is_set():
             self.throttle.wait()
-        if self.closed.is_set():
+        if self._closed.is_set():
             raise SourceError("The fetch was stopped.")
         sent_at = time.monotonic()
         key = {"apikey": self._key} if self._key else {}
@@ -122,6 +146,7 @@ class Client:
         for pattern, remedy in _REMEDIES.items():
             if re.search(pattern, words, re.IGNORECASE):
                 return SourceError(f"{answered} {remedy}")
+        self.throttle.pause(retry_after_seconds(response.headers))
         if http_status == 429 or re.search(_RATE_LIMITED, words, re.IGNORECASE):
             self._attempts = _ATTEMPTS
             stated = re.search(r"\(([1-9]\d*)/sec\)", words)
@@ -134,4 +159,5 @@ class Client:
             return QueryTimeout(answered)
         if http_status >= 500 or re.search(_BUSY, words, re.IGNORECASE):
             return _Transient(f"{answered} Try again later.")
-        return Refused(f"{answered} Check --etherscan-url and ETHERSCAN_API_KEY.")
+        kind = _Forbidden if http_status == 403 else Refused
+        return kind(f"{answered} Check --etherscan-url and ETHERSCAN_API_KEY.")

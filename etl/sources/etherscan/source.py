@@ -49,52 +49,57 @@ class EtherscanSource:
             raise SourceError(f"{self.client.host} names no newest block. Check --etherscan-url.") from None
 
     def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
-        width = last - first + 1
-        while first <= last:
-            end = min(last, first + width - 1)
+        return self._pages(address, range(first, last + 1))
+
+    def pages_backwards(self, address: str, first: int, last: int) -> Iterator[Page]:
+        return self._pages(address, range(last, first - 1, -1))
+
+    def _pages(self, address: str, blocks: range) -> Iterator[Page]:
+        width = len(blocks)
+        while asked := blocks[:width]:
             try:
-                page = self._page(address, first, end)
+                page = self._page(address, asked)
             except QueryTimeout as error:
-                if first == end:
-                    raise AddressError(f"{error} That was for block {first} alone; try later.") from None
-                width = (end - first + 1) // 2
+                if not (width := len(asked) // 2):
+                    raise AddressError(f"{error} That was for block {asked[0]} alone; try later.") from None
                 continue
             yield page
-            first, width = page.through + 1, width + width // 2 + 1
+            blocks, width = blocks[blocks.index(page.through) + 1 :], width + width // 2 + 1
 
-    def _page(self, address: str, first: int, last: int) -> Page:
+    def _page(self, address: str, blocks: range) -> Page:
         surely_last_below = self._longest_page
-        rows = self._txlist(address, first, last)
+        rows = self._txlist(address, blocks)
         if len(rows) < surely_last_below:
-            return Page(rows, last)
+            return Page(rows, blocks[-1])
         self._longest_page = max(self._longest_page, len(rows))
         cut_block = rows[-1].block_number
-        if rows[0].block_number < cut_block:  # the next page starts with that block again
-            return Page([row for row in rows if row.block_number < cut_block], cut_block - 1)
-        return Page(rows + self._rest_of_block(address, cut_block, len(rows)), cut_block)
+        if rows[0].block_number != cut_block:  # the next page starts with that block again
+            return Page([row for row in rows if row.block_number != cut_block], cut_block - blocks.step)
+        return Page(
+            rows + self._rest_of_block(address, blocks[blocks.index(cut_block) :][:1], len(rows)), cut_block
+        )
 
-    def _rest_of_block(self, address: str, block: int, page_rows: int) -> list[TxlistRow]:
+    def _rest_of_block(self, address: str, block: range, page_rows: int) -> list[TxlistRow]:
         rest: list[TxlistRow] = []
         for page in range(2, WINDOW_ROWS // page_rows + 1):
-            rest += (rows := self._txlist(address, block, block, page, page_rows))
+            rest += (rows := self._txlist(address, block, page, page_rows))
             if len(rows) < page_rows:
                 return rest
         raise AddressError(
-            f"Block {block} holds more transactions of {address} than {self.client.host} lists. "
+            f"Block {block[0]} holds more transactions of {address} than {self.client.host} lists. "
             f"Fetch the address with --rpc, or leave that block out with --blocks."
         )
 
-    def _txlist(
-        self, address: str, first: int, last: int, page: int = 1, rows: int = PAGE_ROWS
-    ) -> list[TxlistRow]:
+    def _txlist(self, address: str, blocks: range, page: int = 1, rows: int = PAGE_ROWS) -> list[TxlistRow]:
+        (first, last), sort = sorted((blocks[0], blocks[-1])), "asc" if blocks.step > 0 else "desc"
         bounds = {"startblock": first, "endblock": last, "page": page, "offset": rows}
-        result = self.client.call(module="account", action="txlist", address=address, sort="asc", **bounds)
+        result = self.client.call(module="account", action="txlist", address=address, sort=sort, **bounds)
         try:
             found = msgspec.convert(result, list[TxlistRow], strict=False)
         except msgspec.ValidationError as error:
             raise SourceError(f"{self.client.host} sent rows that are not a txlist ({error}).") from None
-        numbers = [first, *(row.block_number for row in found), last]
-        if numbers != sorted(numbers):
+        numbers = [blocks[0], *(row.block_number for row in found), blocks[-1]]
+        if numbers != sorted(numbers, reverse=blocks.step < 0):
             raise SourceError(
                 f"{self.client.host} ignores the order or the range of blocks asked for, so a history from "
                 "it could lack rows. Use another service."

@@ -32,6 +32,7 @@ class _Found(Item):
     txs: list[with_columns(_PlacedTransaction, "transactions")] | None  # type: ignore[valid-type]
     receipts: list[with_columns(_TimedReceipt, "receipts")] | None  # type: ignore[valid-type]
     first_page: bool  # the one with the newest transactions
+    last_page: bool = False
 
 
 class SearchSource:
@@ -71,7 +72,25 @@ class SearchSource:
             if (after := through) == last:
                 return
 
-    def _joined(self, found: _Found, address: str) -> list[tuple[_PlacedTransaction, _TimedReceipt]]:
+    def pages_backwards(self, address: str, first: int, last: int) -> Iterator[Page]:
+        lowest_nonce = 0
+        while first <= last:
+            found = self.node.call(
+                "ots_searchTransactionsBefore", address, last + 1, self.page_rows, kind=_Found
+            )
+            rows = self._joined(found, address)
+            oldest = min((int(transaction.block_number, 16) for transaction, _ in rows), default=last + 1)
+            if not found.last_page and oldest > last:
+                raise AddressError(f"{self.node.host} makes no headway in the history of {address}.")
+            sent = [int(each.nonce, 16) for each, _ in rows if each.sender.lower() == address]
+            lowest_nonce = min(sent, default=lowest_nonce)
+            # A pruned node calls the end of its index the last page. The nonces show that there was more.
+            through = first if found.last_page and not lowest_nonce else max(oldest, first)
+            own = [row for row in rows if address in parties(*row)]
+            yield Page([row for row in own if through <= int(row[0].block_number, 16) <= last], through)
+            last = -1 if found.last_page else through - 1
+
+    def _joined(self, found: _Found, address: str) -> list[tuple[Any, _TimedReceipt]]:
         receipt_of = {(each.transaction_hash, each.block_hash): each for each in found.receipts or []}
         try:
             return [(each, receipt_of[each.hash, each.block_hash]) for each in found.txs or []]

@@ -36,7 +36,7 @@ def refusal(text):
 
 
 class Explorer:
-    """`interfere(query)` may return a reply, or an (HTTP status, reply) pair, in place of the true one."""
+    """`interfere(query)` may return a reply, or (status, reply, *headers), in place of the true one."""
 
     def __init__(self):
         self.rows, self.head, self.cap, self.queries = [], 1000, 1000, []
@@ -60,6 +60,7 @@ class Explorer:
             for row in self.rows
             if query["address"] in (row["from"], row["to"]) and first <= int(row["blockNumber"]) <= last
         ]
+        rows = rows[::-1] if query["sort"] == "desc" else rows
         size = min(offset, self.cap)
         rows = rows[(page - 1) * size : page * size]
         return {
@@ -76,8 +77,10 @@ def serving():
     class Handler(QuietHandler):
         def do_GET(self):
             reply = explorer.answer(dict(parse_qsl(urlsplit(self.path).query)))
-            status, body = reply if isinstance(reply, tuple) else (200, reply)
+            status, body, *headers = reply if isinstance(reply, tuple) else (200, reply)
             self.send_response(status)
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 

@@ -2,6 +2,7 @@ import json
 import signal
 import tempfile
 import threading
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.etl.errors import InputError, SourceError
+from gtx.etl.errors import InputError, SourceError, StoreError
+from gtx.etl.sources.etherscan.urls import chain_to_fetch
 from gtx.etl.store.coverage import address_coverage
 from tests.etl.sources.etherscan.explorer import ALICE, BOB, refusal, rows_in_blocks, serving
 from tests.support import run_gtx
@@ -92,6 +94,7 @@ def test_a_spent_quota_stops_at_once_and_the_rerun_keeps_the_end_block(explorer,
         refusal("Max rate limit reached, please use API Key for higher rate limit"),
         refusal("Free API access is temporarily unavailable due to unusually high network activity"),
         (429, "Too Many Requests"),
+        (403, "<html>Forbidden</html>"),
         (502, "<html>Bad Gateway</html>"),
         (200, '{"status":"1","resu'),
     ],
@@ -106,6 +109,10 @@ def test_passing_failures_are_retried(explorer, store, reply):
 @pytest.mark.parametrize(
     ("reply", "remedy"),
     [
+        (
+            refusal("Community Free API limit reached. Resets 2026-06-24 12:00:00 UTC. For higher limits"),
+            "2026-06-24 12:00:00 UTC.*shared by all free keys",
+        ),
         (refusal("Invalid API Key (#err2)"), "valid key"),
         (refusal("Too many invalid api key attempts, please try again later"), "wait a minute"),
         (refusal("Missing or unsupported chainid parameter (required for v2 api)"), "Check --chain"),
@@ -120,6 +127,47 @@ def test_lasting_refusals_stop_after_one_call(explorer, store, reply, remedy):
         fetch(explorer, store)
     assert len(explorer.queries) == 1
     assert not store.root.exists()
+
+
+def test_a_lasting_403_ends_the_fetch_after_a_few_calls(explorer, store):
+    explorer.interfere = lambda query: query["action"] == "txlist" and (403, "Forbidden")
+    with pytest.raises(SourceError, match="HTTP 403"):
+        fetch(explorer, store)
+    assert len(explorer.txlist_queries) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_kept_to(explorer, store, status):
+    times = []
+
+    def busy_once(_):
+        times.append(time.monotonic())
+        return len(times) == 1 and (status, "Busy", ("Retry-After", "1"))
+
+    explorer.interfere = busy_once
+    fetch(explorer, store)
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize("path", ["/8453/api", "/v2/network/mainnet/evm/8453/etherscan/api"])
+def test_a_url_names_its_chain(explorer, store, tmp_path, path):
+    fetch(explorer, store)
+    explorer.url = explorer.url.removesuffix("/api") + path
+    with pytest.raises(StoreError, match="holds ethereum, not base"):
+        fetch(explorer, store)
+    with pytest.raises(InputError, match="is for base, not polygon"):
+        fetch(explorer, tmp_path / "new", chain="polygon")
+    fetch(explorer, tmp_path / "new")
+    assert gtx.status(store=tmp_path / "new").chain == "base"
+
+
+def test_a_blockscout_host_names_its_chain():
+    assert chain_to_fetch("https://base.blockscout.com/api", None, 1) == 8453
+    assert chain_to_fetch("https://api.blockscout.com/v2/api", None, 10) == 10
+    assert chain_to_fetch("https://celo.blockscout.com/api", 42220, None) == 42220
+    with pytest.raises(InputError, match="--chain"):
+        chain_to_fetch("https://celo.blockscout.com/api", None, 1)
 
 
 @pytest.mark.parametrize("spelling", ["occurred", "occured"])

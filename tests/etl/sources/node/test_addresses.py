@@ -8,6 +8,7 @@ import pytest
 from eth_abi import encode
 
 import gtx
+from gtx.api.fetching import look_up_histories
 from gtx.etl.errors import InputError, SourceError
 from gtx.etl.store.coverage import address_coverage
 from tests.etl.sources.node.proxy import fail, is_call, proxy
@@ -55,6 +56,17 @@ def scene():
             node.mine()
         node.mine(4)
         yield node, {alice: set(of_alice), contract: set(of_contract)}
+
+
+@pytest.mark.slow
+def test_a_lookup_reads_the_index_backwards(store, scene):
+    node, histories = scene
+    with proxy(node.url, alter=without_index) as front:
+        assert list(look_up_histories(store, list(histories), rpc=front.url)) == list(histories)
+    assert look_up_histories(store, list(histories), rpc=node.url) == {}
+    assert hashes(store) == set().union(*histories.values())
+    with store.read() as reader:
+        assert [each.complete.first for each in address_coverage(reader).values()] == [0, 0]
 
 
 @pytest.mark.parametrize("alter", [None, without_index], ids=["index", "scan"])
