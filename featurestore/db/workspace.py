@@ -1,5 +1,6 @@
 """A DuckDB database to compute in, within a limit on memory."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,8 +20,6 @@ _SMALLEST_LIMIT = 500_000_000
 _COUNTED_SHARE = 0.7
 _UNCOUNTED_BYTES = 150_000_000
 _BYTES_PER_THREAD = 250_000_000
-# By default DuckDB holds half a million for each, which over a hundred partitions is gigabytes.
-_ROWS_HELD_PER_PARTITION = 16_384
 
 
 def parse_memory_limit(text: str) -> int:
@@ -35,7 +34,7 @@ def workspace(memory_limit: int | None = None) -> Iterator[Database]:
     with open_database() as database:
         if memory_limit:
             counted = int((memory_limit - _UNCOUNTED_BYTES) * _COUNTED_SHARE)
-            threads = min(resources(database)[0], max(1, counted // _BYTES_PER_THREAD))
+            threads = min(os.cpu_count() or 1, max(1, counted // _BYTES_PER_THREAD))
             database.execute(f"SET memory_limit = '{counted}B'; SET threads = {threads}")
         try:
             yield database
@@ -46,18 +45,15 @@ def workspace(memory_limit: int | None = None) -> Iterator[Database]:
             ) from None
 
 
-def resources(database: Database) -> tuple[int, int]:
-    """The threads and the bytes that it may use."""
-    query = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
-    threads, memory = database.execute(query).fetchall()[0]
-    return threads, memory
+def share_memory(memory_limit: int | None, most: int) -> tuple[int, int | None]:
+    """How many workspaces, up to `most`, fit side by side in a limit, and the limit of each."""
+    if not memory_limit:
+        return most, None
+    count = min(most, memory_limit // _SMALLEST_LIMIT)
+    return count, memory_limit // count
 
 
-def write_parquet(database: Database, query: str, path: Path, *, partition_by: str | None = None) -> int:
-    """Write a query's rows, and return their number. With `partition_by`, the path is a folder."""
-    layout = "USE_TMP_FILE false"
-    if partition_by:
-        layout = f"PARTITION_BY {partition_by}, ROW_GROUP_SIZE {_ROWS_HELD_PER_PARTITION}"
-        database.execute(f"SET partitioned_write_flush_threshold = {_ROWS_HELD_PER_PARTITION}")
-    options = f"FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, {layout}"
+def write_parquet(database: Database, query: str, path: Path) -> int:
+    """Write a query's rows, and return their number."""
+    options = "FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false"
     return int(database.execute(f"COPY ({query}) TO {literal(path)} ({options})").fetchall()[0][0])

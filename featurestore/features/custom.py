@@ -84,11 +84,11 @@ def write_with_own_features(
     reader: StoreReader,
     definition: FeatureDefinition,
     blocks: BlockSet,
-    source: Path,
+    sources: list[Path],
     target: Path,
     memory_limit: int | None,
 ) -> None:
-    rows = pl.scan_parquet(source, glob=False)
+    rows = pl.scan_parquet(sources, glob=False)
     with_own_features(reader, definition, blocks, rows, memory_limit).sink_parquet(target)
 
 

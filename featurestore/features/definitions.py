@@ -1,21 +1,25 @@
 """What a table of features means: the set, its window, and the user's own SQL."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 import shlex
+from functools import cache
 
 from msgspec import Struct
 
-from gtx.etl.errors import InputError
+from gtx.etl.errors import InputError, name_some
 from gtx.sql import catalog
 
 from ..db.quantities import LengthLike, parse_seconds, spell_seconds
 
-# The version of each set's meaning. A change to a column's values needs a new version, with the old SQL kept
-# for the models that use it. A faster query for the same values does not.
-VERSIONS = {"paper": 1, "full": 1}
+# The files of `sql/features` whose columns make up each set.
+SETS = {"paper": ("paper_set",), "full": ("paper_set", "full_set")}
 DEFAULT_SET = "full"
 DEFAULT_WINDOW = "10m"
+
+_NOTE = re.compile(r"(?P<description>.*?)\s*(\[(?P<unit>[^\[\]]*?)(, version (?P<version>\d+))?\])?")
 
 
 class Column(Struct, frozen=True):
@@ -37,7 +41,6 @@ class FeatureDefinition(Struct, frozen=True):
     """Enough to compute the same features again. It converts to and from JSON with msgspec."""
 
     set: str
-    version: int
     window_seconds: int
     columns: tuple[Column, ...]  # all of them, in order: the set's, then the user's
     own: tuple[OwnFeatures, ...] = ()
@@ -48,56 +51,69 @@ class FeatureDefinition(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        """Equal for definitions of equal meaning."""
-        return digest_of(self.set, self.version, self.window_seconds, *(own.sql for own in self.own))
+        """Equal for definitions with the same columns and meanings."""
+        return digest_of(*self._meanings().items())
 
-    def missing_from(self, other: "FeatureDefinition") -> list[str]:
+    def missing_from(self, other: FeatureDefinition) -> list[str]:
         """The columns that `other` lacks, or has with another meaning."""
         theirs = other._meanings()
         return [name for name, meaning in self._meanings().items() if theirs.get(name) != meaning]
-
-    def _meanings(self) -> dict[str, object]:
-        built_in = {column.name: (column.version, self.window_seconds) for column in self.columns}
-        return built_in | {column.name: own.sql for own in self.own for column in own.columns}
 
     def as_options(self) -> str:
         """The options of `gtx features build` that choose this definition."""
         files = "".join(f" --sql {shlex.quote(own.file)}" for own in self.own)
         return f"--set {self.set} --window {spell_seconds(self.window_seconds)}{files}"
 
-    def check_known(self) -> None:
-        if VERSIONS.get(self.set) != self.version:
+    def built_in_names(self) -> list[str]:
+        """The columns that are not the user's. Refuses those that this release defines otherwise."""
+        built_in = self.columns[: len(self.columns) - sum(len(own.columns) for own in self.own)]
+        current = {column.name: column.version for column in define().columns}
+        if changed := [column.name for column in built_in if current.get(column.name) != column.version]:
             raise InputError(
-                f"These features are version {self.version} of the set {self.set!r}, which this gtx cannot "
-                "compute. Upgrade gtx."
+                f"This gtx cannot compute {name_some(changed)} as another release did. Upgrade gtx, or "
+                "run `gtx features build` and train again."
             )
+        return [column.name for column in built_in]
+
+    def _meanings(self) -> dict[str, object]:
+        built_in = {column.name: (column.version, self.window_seconds) for column in self.columns}
+        return built_in | {column.name: own.sql for own in self.own for column in own.columns}
 
 
 def define(
     set: str = DEFAULT_SET, window: LengthLike = DEFAULT_WINDOW, own: tuple[OwnFeatures, ...] = ()
 ) -> FeatureDefinition:
     name = set.strip().lower()
-    if name not in VERSIONS:
-        raise InputError(f"There is no feature set {set!r}. Choose {' or '.join(VERSIONS)}.")
-    columns = list(set_columns(name))
+    if name not in SETS:
+        raise InputError(f"There is no feature set {set!r}. Choose {' or '.join(SETS)}.")
+    columns = [column for view in SETS[name] for column in columns_of(view)]
     for features in own:
         taken = {column.name for column in columns}
         if twice := next((column.name for column in features.columns if column.name in taken), None):
             raise InputError(f"{locate(features, twice)}: there is already a feature `{twice}`. Rename it.")
         columns += features.columns
-    return FeatureDefinition(name, VERSIONS[name], parse_seconds(window, "--window"), tuple(columns), own)
+    return FeatureDefinition(name, parse_seconds(window, "--window"), tuple(columns), own)
 
 
-def set_columns(name: str) -> tuple[Column, ...]:
-    views = dict.fromkeys(("paper_set", f"{name}_set"))
-    notes = [note for view in views for note in catalog.definition(view).column_descriptions.items()]
-    return tuple(described_column(*note) for note in notes)
+@cache
+def columns_of(view: str) -> tuple[Column, ...]:
+    """The features of a file in `sql/features`: each `AS name` in its last SELECT, and the comment above."""
+    select = catalog.definition(view).text.rpartition("\nSELECT")[2].partition("\nFROM")[0]
+    columns, note = [], ""
+    for line in select.splitlines():
+        code, _, comment = line.partition("--")
+        note += comment
+        for name in re.findall(r"(?i)\bAS (\w+)\s*(?:,|$)", code):
+            columns.append(described_column(name, note))
+            note = ""
+    return tuple(columns)
 
 
 def described_column(name: str, note: str) -> Column:
-    """A column from its note in a SQL file's header, which may end in `[unit]`."""
-    with_unit = re.fullmatch(r"(.*?)\s*\[([^\[\]]*)\]", note.strip())
-    return Column(name, with_unit[2], with_unit[1]) if with_unit else Column(name, "", note.strip())
+    """A column from its comment, which may end in `[unit]` or `[unit, version 2]`."""
+    parts = _NOTE.fullmatch(note.strip())
+    assert parts  # each part of the pattern is optional
+    return Column(name, parts["unit"] or "", parts["description"], int(parts["version"] or 1))
 
 
 def locate(features: OwnFeatures, word: str) -> str:

@@ -1,165 +1,203 @@
-"""Run the views of `sql/features` for chosen accounts and blocks.
+"""Run the SQL of `sql/features` for chosen accounts and blocks.
 
-Much of that SQL walks sorted rows on one thread. So a large build reads the histories once, and runs the
-same views over ranges of accounts side by side, each small enough to sort in memory.
+Accounts are computed in batches of neighbouring addresses. A batch reads only its own stretch of the activity
+index and runs on one thread, so memory is bounded, and threads or a cluster's workers can share the batches.
 """
 
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
-from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.runtime.progress import progress
-from gtx.etl.runtime.runner import Runner
+from gtx.etl.runtime.runner import open_threads
+from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.store import StoreReader
+from gtx.etl.store.manifest import blocks_of
 from gtx.sql import catalog
+from gtx.sql.text import literal
 
-from ..db import connection, scans
-from ..db.workspace import Database, resources, write_parquet
-from .definitions import FeatureDefinition, set_columns
-from .views import select_accounts
+from ..db import connection
+from ..db.workspace import Database, share_memory, workspace
+from .definitions import SETS, FeatureDefinition, columns_of
+from .index import TABLES, indexed_activity
 
-_TRANSACTIONS_PER_RANGE = 600_000
-_FEWEST_ACCOUNTS_PER_RANGE = 100
-# Each range filters the whole table of histories, or holds a file open while they are written.
-_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY = 32, 4
-_MOST_RANGES_IN_FILES = 96
-_MOST_TRANSACTIONS_IN_MEMORY = 50_000_000  # past this, so few ranges are too large to sort quickly
-# Of memory, for each column of the histories: in their table, and as much again to work in.
-_BYTES_PER_VALUE = 20
+Result = TypeVar("Result")
+
+BATCH_TRANSACTIONS = 500_000
+_PREFIXES = 16**4
+
+
+class Stretch(NamedTuple):
+    """An account, as lowercase text, and the blocks to see it over."""
+
+    address: str
+    blocks: BlockSet
+
+
+class Resources(NamedTuple):
+    memory_limit: int | None = None  # in bytes; on a cluster, for each task
+    scheduler: str | None = None
+
+
+class Accounts(NamedTuple):
+    """The accounts of one batch."""
+
+    blocks: str  # SELECT account, address, first_block, last_block: a row for each range of blocks
+    condition: str  # holds for all of their activity, and lets a scan skip the rest of the index
 
 
 @dataclass(frozen=True)
-class Plan:
-    sql: Mapping[str, str]  # stands in for the views of the same names
-    tables: Sequence[str] = ("feature_accounts",)  # views to compute only once
-    transactions: int = 0  # about how many it reads
-    order: str = "account"  # the column to sort the rows by
+class Batch:
+    """All that a thread or worker needs to compute some accounts."""
+
+    number: int
+    statements: Sequence[str]
+    query: str
+    memory_limit: int | None
+
+    @contextmanager
+    def open(self) -> Iterator[Database]:
+        """A database in which `query` gives a row for each account, in order."""
+        with workspace(self.memory_limit) as database:
+            database.execute("SET threads = 1; SET parquet_metadata_cache = true")
+            for statement in self.statements:
+                database.execute(statement)
+            yield database
 
 
-@dataclass(frozen=True)
-class Computed:
-    schemas: Sequence[str]  # each has the views for a range of accounts
-
-    @property
-    def rows(self) -> str:
-        return self.gather("feature_rows")
-
-    def gather(self, view: str) -> str:
-        return " UNION ALL ".join(f"FROM {schema}.{view}" for schema in self.schemas)
+def select_features(names: Sequence[str], accounts: str) -> str:
+    """A SELECT that adds these built-in features to one of `account, address`."""
+    views = [view for view in SETS["full"] if any(column.name in names for column in columns_of(view))]
+    columns = "".join(f", coalesce({name}, 0) AS {name}" for name in names)
+    joins = "".join(f" LEFT JOIN {view} USING (account)" for view in views)
+    return f"SELECT account, address{columns} FROM ({accounts}){joins}"
 
 
-def plan_for(reader: StoreReader, blocks: BlockSet, addresses: Sequence[str] | None) -> Plan:
-    """For the listed addresses, or the senders, over all of `blocks`."""
-    activity = scans.stored_transactions(reader, blocks)
-    sql = {"stored_activity": activity, "stored_addresses": select_accounts(addresses, activity)}
-    return Plan(sql, transactions=count_transactions(reader, blocks))
+def window_macro(seconds: int) -> str:
+    return f"CREATE MACRO window_seconds() AS {int(seconds)}"
 
 
-def count_transactions(reader: StoreReader, blocks: BlockSet) -> int:
-    """In the files that touch these blocks."""
-    parts_with = reader.manifest.parts_with
-    return sum(
-        part.files[table].rows
-        for table in ("transactions", "histories")
-        for part in parts_with(table, blocks)
+def map_batches(
+    task: Callable[[Batch], Result],
+    reader: StoreReader,
+    definition: FeatureDefinition,
+    chosen: BlockSet | Sequence[Stretch],
+    resources: Resources,
+) -> Iterator[Result]:
+    """Run `task` on each batch of the senders in some blocks, or of stretches that are sorted by address."""
+    threads, memory_each = share_memory(resources.memory_limit, os.cpu_count() or 1)
+    if isinstance(chosen, BlockSet):
+        activity = indexed_activity(reader, chosen)
+        groups = list(_split_senders(chosen, _count_transactions(reader, chosen)))
+    else:
+        activity = indexed_activity(reader, _bounds(chosen))
+        groups = [_listed(reader, each) for each in _split_stretches(reader, chosen, activity, resources)]
+    rows = select_features(
+        definition.built_in_names(), "SELECT DISTINCT account, address FROM account_blocks"
     )
-
-
-def compute(database: Database, reader: StoreReader, definition: FeatureDefinition, plan: Plan) -> Computed:
-    """Compute the definition's set."""
-    definition.check_known()
-    view, columns = f"{definition.set}_set", ", ".join(column.name for column in set_columns(definition.set))
-    rows = f"SELECT to_hex_text(address) AS address, {columns} FROM {view} ORDER BY {view}.{plan.order}"
-    window = f"CREATE MACRO window_us() AS {int(definition.window_seconds) * 1_000_000}::BIGINT"
-    plan = replace(plan, sql={"feature_rows": rows, "window_us": window, **plan.sql})
-
-    _create(database, reader, plan, ["feature_accounts"])
-    accounts = database.execute("SELECT count(*) FROM feature_accounts").fetchall()[0][0]
-    ranges = min(ceil(plan.transactions / _TRANSACTIONS_PER_RANGE), accounts // _FEWEST_ACCOUNTS_PER_RANGE)
-    if ranges > 1:
-        return _compute_in_ranges(database, reader, plan, accounts, ranges)
-    _create(database, reader, plan, ["feature_rows"])
-    return Computed(["main"])
-
-
-def _create(database: Database, reader: StoreReader, plan: Plan, views: Sequence[str]) -> None:
-    """Create the views and what they use, where the current schema lacks it."""
-    for found in connection.definitions(reader, views, replace=plan.sql):
-        if found.is_macro:
-            database.execute(found.body.replace("CREATE MACRO", "CREATE OR REPLACE MACRO", 1))
-        elif found.name in plan.tables:
-            database.execute(f"CREATE TABLE IF NOT EXISTS {found.name} AS\n{found.text}")
-        else:
-            # Binding each view as it is made would cost more than a small build's whole work.
-            database.execute(f"CREATE VIEW IF NOT EXISTS {found.name} WITH (defer_binding) AS\n{found.text}")
-
-
-def _compute_in_ranges(
-    database: Database, reader: StoreReader, plan: Plan, accounts: int, wanted: int
-) -> Computed:
-    _create(database, reader, plan, ["account_history"])
-    threads, memory = resources(database)
-    columns = _columns_in_use(database, reader, plan)
-    needed = plan.transactions * len(columns) * _BYTES_PER_VALUE
-    fits = needed < memory and plan.transactions <= _MOST_TRANSACTIONS_IN_MEMORY
-    most_in_memory = min(_MOST_RANGES_IN_MEMORY, _MOST_RANGES_PER_THREAD_IN_MEMORY * threads)
-    ranges = min(ceil(wanted / threads) * threads, most_in_memory if fits else _MOST_RANGES_IN_FILES)
-    size = accounts // ranges + 1
-    history = f"SELECT {', '.join(columns)} FROM main.account_history"
-
-    def compute_range(number: int) -> None:
-        sql = {"feature_accounts": f"FROM main.feature_accounts WHERE {_in_range(number, size)}"}
-        tables = [*(name for name in plan.tables if name not in sql), "feature_rows"]
-        with database.cursor() as cursor:
-            cursor.execute(
-                f"SET enable_progress_bar = false; CREATE SCHEMA range_{number}; USE range_{number}"
-            )
-            own = Plan({**plan.sql, **sql, "account_history": history_of(number)}, tables)
-            _create(cursor, reader, own, ["feature_rows"])
-
-    with (
-        progress("Computing features", 2 * ranges, "steps") as advance,
-        tempfile.TemporaryDirectory(prefix="gtx-") as folder,
-        ThreadPoolExecutor(threads) as pool,
-    ):
-        if fits:
-            history_of = _keep_in_memory(database, history, size)
-        else:
-            history_of = _keep_in_files(database, history, size, Path(folder))
-        advance(ranges)  # reading takes about as long as all that follows
-        for _ in Runner(pool, threads).map(compute_range, range(ranges)):
+    views = catalog.in_order_of_use(catalog.Definition("", rows).uses, {})
+    limit = resources.memory_limit if resources.scheduler or len(groups) == 1 else memory_each
+    batches = (
+        Batch(
+            number,
+            [
+                window_macro(definition.window_seconds),
+                "CREATE VIEW indexed_activity WITH (defer_binding) AS "
+                f"FROM ({activity}) WHERE {group.condition}",
+                f"CREATE TABLE account_blocks AS {group.blocks}",
+                *map(connection.statement, views),
+            ],
+            f"SELECT * EXCLUDE (account) FROM ({rows}) ORDER BY account",
+            limit,
+        )
+        for number, group in enumerate(groups)
+    )
+    workers = open_runner(reader.store, resources.scheduler) if resources.scheduler else open_threads(threads)
+    with workers as runner, progress("Computing features", len(groups), "batches") as advance:
+        for result in runner.map(task, batches):
             advance(1)
-    database.execute("DROP TABLE IF EXISTS histories")
-    return Computed([f"range_{number}" for number in range(ranges)])
+            yield result
 
 
-def _columns_in_use(database: Database, reader: StoreReader, plan: Plan) -> list[str]:
-    """The columns of `account_history` that the set's SQL names."""
-    later = connection.definitions(reader, ["feature_rows"], replace={**plan.sql, "account_history": ""})
-    named = catalog.words(" ".join(found.body for found in later if not found.name.startswith("stored_")))
-    return [column for column in database.sql("FROM account_history").columns if column in named]
+def _split_senders(blocks: BlockSet, transactions: int) -> Iterator[Accounts]:
+    """By the addresses' first four digits, over which they are spread about evenly."""
+    senders = f"""
+        SELECT (row_number() OVER ())::INTEGER AS account, address,
+            {blocks.first} AS first_block, {blocks.last} AS last_block
+        FROM (SELECT DISTINCT address FROM indexed_activity WHERE is_sent ORDER BY address)
+    """
+    count = min(_PREFIXES, max(1, ceil(transactions / BATCH_TRANSACTIONS)))
+    for low, high in pairwise(number * _PREFIXES // count for number in range(count + 1)):
+        yield Accounts(senders, f"address BETWEEN '0x{low:04x}' AND '0x{high - 1:04x}{'f' * 36}'")
 
 
-def _keep_in_memory(database: Database, history: str, size: int) -> Callable[[int], str]:
-    database.execute(f"CREATE TABLE histories AS {history}")
-    return lambda number: f"FROM main.histories WHERE {_in_range(number, size)}"
+def _split_stretches(
+    reader: StoreReader, stretches: Sequence[Stretch], activity: str, resources: Resources
+) -> Iterator[Sequence[Stretch]]:
+    """By the length of their histories, since one address may come thousands of times."""
+    repeats = Counter(stretch.address for stretch in stretches)
+    most = max(repeats.values(), default=0) * _count_transactions(reader, _bounds(stretches))
+    if len(stretches) <= 1 or most <= BATCH_TRANSACTIONS:
+        yield stretches
+        return
+    with workspace(resources.memory_limit) as database:
+        query = f"""
+            SELECT address, count(*), max(block_number) - min(block_number) + 1 FROM ({activity})
+            WHERE address IN ({select_addresses(list(repeats))}) GROUP BY address
+        """
+        histories = {address: sizes for address, *sizes in database.execute(query).fetchall()}
+    start, rows = 0, 0.0
+    for end, (address, blocks) in enumerate(stretches, start=1):
+        length, active_span = histories.get(address, (0, 1))
+        rows += 1 + length * min(1, len(blocks) / active_span)
+        if rows >= BATCH_TRANSACTIONS or end == len(stretches):
+            yield stretches[start:end]
+            start, rows = end, 0
 
 
-def _keep_in_files(database: Database, history: str, size: int, folder: Path) -> Callable[[int], str]:
-    write_parquet(
-        database, f"SELECT *, account // {size} AS part FROM ({history})", folder, partition_by="part"
+def _listed(reader: StoreReader, stretches: Sequence[Stretch]) -> Accounts:
+    stored = blocks_of(part for table in TABLES for part in reader.manifest.parts_with(table))
+    # A gap in which nothing is stored needs no mention, so scattered blocks mostly make one range.
+    ranges = {
+        blocks: (BlockSet.between(blocks.first, blocks.last) - (blocks.gaps() & stored)).ranges
+        if blocks
+        else [(0, -1)]
+        for blocks in {stretch.blocks for stretch in stretches}
+    }
+    rows = [
+        {"account": account, "address": address, "first_block": first, "last_block": last}
+        for account, (address, blocks) in enumerate(stretches)
+        for first, last in ranges[blocks]
+    ]
+    shape = [{"account": "INTEGER", "address": "VARCHAR", "first_block": "BIGINT", "last_block": "BIGINT"}]
+    select = (
+        f"SELECT unnest(from_json({literal(json.dumps(rows))}, '{json.dumps(shape)}'), recursive := true)"
     )
-
-    def history_of(number: int) -> str:
-        files = list(folder.glob(f"part={number}/*"))
-        return scans.scan_files(files) if files else f"{history} LIMIT 0"
-
-    return history_of
+    if not (bounds := _bounds(stretches)):
+        return Accounts(select, "false")
+    addresses = f"address BETWEEN {literal(stretches[0].address)} AND {literal(stretches[-1].address)}"
+    return Accounts(select, f"{addresses} AND block_number BETWEEN {bounds.first} AND {bounds.last}")
 
 
-def _in_range(number: int, size: int) -> str:
-    return f"account BETWEEN {number * size} AND {(number + 1) * size - 1}"
+def select_addresses(addresses: Sequence[str]) -> str:
+    """A SELECT of `address`, as text."""
+    return f"SELECT unnest(from_json({literal(json.dumps(addresses))}, '[\"VARCHAR\"]')) AS address"
+
+
+def _bounds(stretches: Sequence[Stretch]) -> BlockSet:
+    spans = [(blocks.first, blocks.last) for _, blocks in stretches if blocks]
+    return BlockSet.between(min(spans)[0], max(last for _, last in spans)) if spans else BlockSet()
+
+
+def _count_transactions(reader: StoreReader, blocks: BlockSet) -> int:
+    """In the files that touch these blocks."""
+    return sum(
+        part.files[table].rows for table in TABLES for part in reader.manifest.parts_with(table, blocks)
+    )

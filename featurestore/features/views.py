@@ -1,20 +1,17 @@
-"""The SQL behind `features` and `paper_features` that depends on the store."""
+"""The views `features` and `paper_features`, and what they read. Their SQL depends on the store."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from gtx.etl.blockset import BlockSet
-from gtx.sql.text import identifier, literal
+from gtx.etl.store import StoreReader
+from gtx.sql.text import identifier
 
 from ..db import connection, scans
 from ..snapshots.records import find_snapshot, folder_of
-from .definitions import Column, define, set_columns
-from .scope import covered_scope
-
-if TYPE_CHECKING:
-    from gtx.etl.store import StoreReader
+from .cohort import covered_cohort
+from .definitions import Column, define
+from .engine import select_addresses, select_features, window_macro
+from .index import indexed_activity
 
 
 def features(reader: StoreReader, blocks: BlockSet | None) -> str:
@@ -24,48 +21,46 @@ def features(reader: StoreReader, blocks: BlockSet | None) -> str:
     else:
         columns = define().columns
         rows = scans.no_rows({"address": "VARCHAR"} | {column.name: "DOUBLE" for column in columns})
-    about = "One row per account in the newest snapshot."
-    return _described(about, "address COLLATE nocase", columns, f"({rows})")
+    return _public_view("One row per account in the newest snapshot.", columns, rows)
 
 
 def paper_features(reader: StoreReader, blocks: BlockSet | None) -> str:
     about = "One row per covered account: the 13 features, computed live with a window of 10 minutes."
-    return _described(about, "to_hex_text(address)", set_columns("paper"), "paper_set")
+    paper = define("paper")
+    rows = select_features(paper.names, "FROM covered_accounts")
+    # The condition always holds. From it DuckDB infers that a filter on `address`, in any letter case, is one
+    # on the lowercase `account`, which it passes down to the index.
+    return _public_view(about, paper.columns, f"{rows} WHERE account = lower(address)")
 
 
-def stored_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
-    """The transactions in the blocks that all covered accounts share."""
-    shared = covered_scope(reader).blocks
-    return scans.stored_transactions(reader, shared if blocks is None else shared & blocks)
+def covered_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
+    """The activity in the blocks that all covered accounts share."""
+    shared = covered_cohort(reader).blocks
+    return indexed_activity(reader, shared if blocks is None else shared & blocks)
 
 
-def stored_addresses(reader: StoreReader, blocks: BlockSet | None) -> str:
-    return select_accounts(covered_scope(reader).addresses, scans.stored_transactions(reader, blocks))
+def covered_accounts(reader: StoreReader, blocks: BlockSet | None) -> str:
+    """Here an account is its address and not a number, so that a query's filter on one reaches the index."""
+    addresses = covered_cohort(reader).addresses
+    chosen = "FROM covered_activity WHERE is_sent" if addresses is None else select_addresses(addresses)
+    return f"SELECT address AS account, any_value(address) AS address FROM ({chosen}) GROUP BY account"
 
 
-def select_accounts(addresses: Sequence[str] | None, transactions: str) -> str:
-    """The listed addresses, or without a list, the senders of `transactions`."""
-    if addresses is not None:
-        return select_addresses(addresses)
-    return f"SELECT DISTINCT from_address AS address FROM ({transactions}) WHERE from_address IS NOT NULL"
-
-
-def select_addresses(addresses: Sequence[str]) -> str:
-    if not addresses:
-        return scans.no_rows({"address": "BLOB"})
-    listed = literal(",".join(address[2:] for address in addresses))
-    return f"SELECT unhex(unnest(string_split({listed}, ','))) AS address"
-
-
-def _described(about: str, address: str, columns: Iterable[Column], source: str) -> str:
-    header, names = ["-- @public", f"-- {about}", "--   address: The account"], [f"{address} AS address"]
+def _public_view(about: str, columns: Iterable[Column], rows: str) -> str:
+    header = ["-- @public", f"-- {about}", "--   address: The account"]
+    names = ["address COLLATE nocase AS address"]
     for column in columns:
         note = f"{column.name}: {column.description or 'Your own feature'}"
         # On one line, or a record from elsewhere could end the comment and go on as SQL.
         header.append("--   " + " ".join((f"{note} [{column.unit}]" if column.unit else note).split()))
         names.append(identifier(column.name))
-    return "\n".join([*header, f"SELECT {', '.join(names)} FROM {source}"])
+    return "\n".join([*header, f"SELECT {', '.join(names)} FROM ({rows})"])
 
 
 PUBLIC: dict[str, connection.Supplier] = {"features": features, "paper_features": paper_features}
-SUPPLIED = PUBLIC | {"stored_activity": stored_activity, "stored_addresses": stored_addresses}
+SUPPLIED: dict[str, connection.Supplier] = PUBLIC | {
+    "covered_activity": covered_activity,
+    "covered_accounts": covered_accounts,
+    "account_history": lambda *_: "SELECT address AS account, * EXCLUDE (address) FROM covered_activity",
+    "window_seconds": lambda *_: window_macro(define().window_seconds),
+}

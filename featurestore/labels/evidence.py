@@ -8,7 +8,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
 
 from ..features.compute import Stretch
-from ..features.views import select_addresses
+from ..features.engine import select_addresses
 from .views import connect
 
 LATEST_CALLS = 25
@@ -41,7 +41,7 @@ def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.Dat
     has_sandwich = "address IN (SELECT unnest([attacker, back_sender]) FROM sandwiches)"
     query = f"SELECT address, label, source, {has_sandwich} AS has_sandwich FROM labels"
     if addresses is not None:
-        query += f" WHERE to_bytes(address) IN ({select_addresses(addresses)})"
+        query += f" WHERE address IN ({select_addresses(addresses)})"
     with store.read() as reader, connect(reader, ["labels", "sandwiches", "to_bytes"]) as database:
         return pl.DataFrame(database.sql(query).to_arrow_table())
 

@@ -51,13 +51,8 @@ class Snapshot(msgspec.Struct, frozen=True):
         return self.path.with_suffix(".json")
 
     @property
-    def totals_path(self) -> Path:
-        """Exact sums that a later build can continue from. The file may be absent."""
-        return self.path.parent / "totals" / self.path.name
-
-    @property
     def bytes_on_disk(self) -> int:
-        return sum(path.stat().st_size for path in (self.path, self.totals_path) if path.exists())
+        return self.path.stat().st_size if self.path.exists() else 0
 
     def read(self, where: pl.Expr | bool = True) -> pl.DataFrame:
         import polars as pl
@@ -110,12 +105,11 @@ def make_newest(snapshot: Snapshot) -> None:
 
 
 def remove_snapshots(store: StoreLike, names: list[str]) -> list[str]:
-    """Remove all of them, damaged or not, or none if a name is wrong. Return their whole names."""
+    """Remove all of them, damaged or not, or none if a name is wrong. Return their full names."""
     records = list(dict.fromkeys(_find_record(store, name) for name in names))
     for record in records:
-        rows = record.with_suffix(".parquet")
-        for path in (record, rows, record.parent / "totals" / rows.name):
-            path.unlink(missing_ok=True)
+        record.unlink(missing_ok=True)
+        record.with_suffix(".parquet").unlink(missing_ok=True)
     return [record.stem for record in records]
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike, StoreReader
+from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import DEFAULT_SET, DEFAULT_WINDOW, FeatureDefinition, define
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots, remove_snapshots
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from gtx.etl.sources.files.tables.table import FileLike
     from gtx.featurestore.db.quantities import LengthLike
     from gtx.featurestore.features.clock import MomentLike
-    from gtx.featurestore.features.selection import Correlations
+    from gtx.featurestore.features.correlation import Correlations
     from gtx.featurestore.snapshots.lookup import FeatureLookup
 
 log = logging.getLogger(__name__)
@@ -55,20 +56,27 @@ def build_features(
 ) -> BuiltFeatures:
     """Write a snapshot of features, or find that the store has it. Either way it becomes the newest."""
     from gtx.featurestore.db.workspace import parse_memory_limit
-    from gtx.featurestore.features import clock, scope
-    from gtx.featurestore.snapshots.build import Job, build_snapshot, idle_notice
+    from gtx.featurestore.features import clock, cohort
+    from gtx.featurestore.features.engine import Resources
+    from gtx.featurestore.snapshots.build import Job, build_snapshot
 
     moment = None if as_of is None else clock.parse_moment(as_of)
     length = None if lookback is None else clock.parse_lookback(lookback)
     limit = None if memory_limit is None else parse_memory_limit(memory_limit)
     with Store(store).read() as reader:
         definition = _define(reader, set, window, sql)
-        chosen = scope.snapshot_scope(reader, _listed(addresses), moment, length)
-        for notice in scope.notices(chosen):
+        chosen = cohort.snapshot_cohort(reader, _listed(addresses), moment, length)
+        for notice in cohort.notices(chosen):
             log.warning(notice)
-        snapshot, is_new = build_snapshot(Job(reader, definition, chosen, limit, scheduler))
-    if idle := idle_notice(snapshot):
-        log.warning(idle)
+        snapshot, is_new = build_snapshot(Job(reader, definition, chosen, Resources(limit, scheduler)))
+    if snapshot.idle_accounts == snapshot.accounts:
+        log.warning(
+            f"No account has a transaction in blocks {snapshot.blocks}. Check --as-of and --lookback: "
+            "a bare number is a block, and a date is written 2023-07-13."
+        )
+    elif snapshot.idle_accounts:
+        idle = count(snapshot.idle_accounts, "account has", "accounts have")
+        log.warning(f"{idle} no transaction in these blocks, so only zeros.")
     return BuiltFeatures(snapshot, is_new, chosen.gaps, chosen.cut_off)
 
 
@@ -161,7 +169,7 @@ def correlate_features(
 ) -> Correlations:
     """Which features repeat others, and which carry the label. Labels default to the store's."""
     from gtx.etl.sources.files.tables.labels import read_labels
-    from gtx.featurestore.features.selection import correlate
+    from gtx.featurestore.features.correlation import correlate
 
     found = find_snapshot(store, snapshot)
     if labels is not None:

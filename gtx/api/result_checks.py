@@ -55,9 +55,7 @@ def _check_snapshot(store: Store, record: Path) -> Iterator[Spoiled]:
         return
     if not snapshot.path.exists() or checksum_of(snapshot.path) != snapshot.checksum:
         problem = "its content has changed" if snapshot.path.exists() else "it is missing"
-        yield Spoiled([snapshot.path, record, snapshot.totals_path], problem, _REBUILD)
-    elif snapshot.totals_path.exists() and _fails(lambda: _decode(snapshot.totals_path)):
-        yield Spoiled([snapshot.totals_path], _UNREADABLE, "run `gtx features build`")
+        yield Spoiled([snapshot.path, record], problem, _REBUILD)
 
 
 def _decode(path: Path) -> None:

@@ -1,4 +1,5 @@
--- One row per account and transaction that its features see: here, all that are offered.
--- An increment also offers some that an earlier build has counted, only to fill the first windows.
-SELECT *, true AS is_counted
-FROM account_transactions
+-- One row per account and transaction of its history.
+SELECT account, indexed_activity.* EXCLUDE (address)
+FROM indexed_activity
+JOIN account_blocks USING (address)
+WHERE block_number BETWEEN first_block AND last_block

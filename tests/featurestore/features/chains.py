@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import schema
@@ -15,6 +16,7 @@ from gtx.etl.store import Store
 from gtx.etl.store.coverage import HistoryRange
 from gtx.etl.store.histories import add_histories
 from gtx.etl.store.manifest import BLOCKS
+from gtx.featurestore.features.compute import Stretch, compute_stretches
 from tests.featurestore.features.reference import Tx
 
 ALICE, BOB, CAROL, DAVE, ERIN = ACCOUNTS = [f"0x{letter * 40}" for letter in "abcde"]
@@ -55,6 +57,15 @@ def add_history(store, transactions, addresses, first, last, *, whole=True):
             [HistoryRange(each, BlockSet.between(first, last), whole) for each in addresses],
         )
         edit.finalize(last)
+
+
+def compute_features(store, definition, blocks, addresses):
+    return compute_stretches(store, definition, [Stretch(address, blocks) for address in addresses])
+
+
+def assert_close(one, other):
+    """Equal but for rounding."""
+    assert_frame_equal(one, other, rel_tol=1e-11, abs_tol=1e-12)
 
 
 @contextmanager

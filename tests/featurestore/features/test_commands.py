@@ -4,20 +4,20 @@ import io
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 
 import polars as pl
 import pytest
 
 import gtx
 from gtx.etl.errors import InputError, StoreError
-from gtx.etl.runtime.runner import Runner
 from gtx.etl.store import Store
-from gtx.featurestore.features import shards
-from gtx.featurestore.features.compute import compute_features
-from gtx.featurestore.features.definitions import define
-from tests.featurestore.features.chains import ALICE, BOB, CAROL, DAVE, add_blocks
+from tests.featurestore.features.chains import (
+    ALICE,
+    BOB,
+    CAROL,
+    DAVE,
+    add_blocks,
+)
 from tests.support import run_gtx
 
 
@@ -80,24 +80,6 @@ def test_a_description_from_a_foreign_store_stays_text(small_store):
     record = gtx.build_features(store=small_store).snapshot.record_path
     record.write_text(record.read_text().replace("Mean gas used", r"x\nSELECT 1 AS taken_over; --"))
     assert gtx.connect(small_store).sql("SELECT count(avg_gas) FROM features").fetchall() == [(3,)]
-
-
-def test_definitions_keep_their_identity_between_releases(small_store):
-    """Stored models refer to these. A change of meaning needs a new version."""
-    assert (define("paper").digest, define("full").digest) == ("91ac6245dc059ac9", "6dd2066c1232d32b")
-    assert define("paper", "600s") == define("paper") != define("paper", "5m")
-    from_the_future = type(define())("full", 99, 600, ())
-    with pytest.raises(InputError, match="Upgrade gtx"):
-        compute_features(small_store, from_the_future, small_store.manifest().covered())
-
-
-def test_shards_by_account_give_the_rows_of_one_build(mainnet_store, copy_of, monkeypatch):
-    store = copy_of(mainnet_store)
-    with ThreadPoolExecutor(2) as pool:
-        monkeypatch.setattr(shards, "open_runner", lambda *_: nullcontext(Runner(pool, 3)))
-        snapshot = gtx.build_features(scheduler="threads", store=store).snapshot
-    assert snapshot.read().equals(compute_features(store, define(), snapshot.blocks))
-    assert not list(snapshot.path.parent.glob(".*"))
 
 
 def test_finding_a_snapshot_imports_no_heavy_library():

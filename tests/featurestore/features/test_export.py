@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import gtx
 from gtx.etl.errors import InputError
-from gtx.featurestore.features.selection import correlate
+from gtx.featurestore.features.correlation import correlate
 from tests.featurestore.features.chains import ALICE, BOB, DAVE, add_blocks, add_history
 
 

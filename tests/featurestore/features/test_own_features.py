@@ -7,10 +7,9 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
-from gtx.featurestore.features.compute import compute_features
 from gtx.featurestore.features.custom import load_own_features
 from gtx.featurestore.features.definitions import Column, FeatureDefinition, OwnFeatures, define
-from tests.featurestore.features.chains import ALICE, BOB, CAROL
+from tests.featurestore.features.chains import ALICE, BOB, CAROL, compute_features
 
 RECEIVED = """-- What came in.
 --   incoming: Transactions received [transactions]
@@ -45,7 +44,9 @@ def test_they_can_read_swaps(mainnet_store, write):
     """
     with mainnet_store.read() as reader:
         definition = define("paper", own=(load_own_features(reader, write(sql)),))
-    rows = compute_features(mainnet_store, definition, BlockSet.of([17686110]))
+    query = "SELECT DISTINCT from_address FROM transactions WHERE block_number = 17686110"
+    senders = gtx.query(query, store=mainnet_store)["from_address"]
+    rows = compute_features(mainnet_store, definition, BlockSet.of([17686110]), senders)
     in_block = gtx.query(
         "SELECT count(*) FROM swaps WHERE block_number = 17686110", store=mainnet_store
     ).item()
@@ -69,7 +70,11 @@ def test_an_edit_makes_a_new_definition_and_leaves_the_old_one(small_store, writ
     ).snapshot
     assert new.definition.digest != old.definition.digest
     assert new.read()["incoming"].to_list() == [2, 4, 2]
-    assert compute_features(small_store, kept, old.blocks)["incoming"].to_list() == [1, 2, 1]
+    assert compute_features(small_store, kept, old.blocks, [ALICE, BOB, CAROL])["incoming"].to_list() == [
+        1,
+        2,
+        1,
+    ]
 
 
 def test_saving_it_on_windows_is_no_edit(small_store, write):
@@ -116,5 +121,5 @@ def test_sql_from_a_model_reaches_no_file(small_store, write, sql):
     data = next((small_store.root / "data/transactions").iterdir())
     own = OwnFeatures("theirs.sql", sql.format(folder=folder, data=data), (Column("x", "", ""),))
     with pytest.raises(InputError, match=r"cannot read|exactly one SELECT"):
-        compute_features(small_store, define(own=(own,)), BlockSet.between(1, 100))
+        compute_features(small_store, define(own=(own,)), BlockSet.between(1, 100), [ALICE])
     assert not (folder / "written.csv").exists()

@@ -1,4 +1,4 @@
-"""As-of points, lookbacks, immutability and increments."""
+"""As-of points, lookbacks, and immutability."""
 
 from datetime import datetime, timedelta
 
@@ -48,29 +48,6 @@ def test_a_snapshot_ignores_everything_after_its_as_of_block(chain, as_of, lookb
         )
         assert one.read().equals(other.read())
         assert one.name == other.name
-
-
-@settings(max_examples=25)
-@given(chains(blocks=10), st.booleans())
-def test_increments_equal_a_whole_build(chain, as_histories):
-    with new_store() as grown, new_store() as whole:
-        for first, last in ((0, 7), (8, 8), (9, 9)):
-            add(grown, chain, first, last, as_histories)
-            continued = gtx.build_features(set="paper", store=grown).snapshot
-        add(whole, chain, 0, 9, as_histories)
-        assert continued.read().equals(gtx.build_features(set="paper", store=whole).snapshot.read())
-        times = {tx.block: tx.time for tx in chain}
-        if times[7] < times[8] < times[9]:
-            assert not continued.totals_path.exists(), "only a whole build saves totals"
-
-
-def test_an_increment_finds_what_a_new_sender_received_long_before(small_store):
-    gtx.build_features(set="paper", store=small_store)
-    add_blocks(small_store, [at(105, DAVE, BOB, gas=60_000)], 101, 110)
-    built = gtx.build_features(set="paper", store=small_store)
-    assert not built.snapshot.totals_path.exists()
-    dave = gtx.open_features(store=small_store).row(DAVE)
-    assert (dave["tx_count"], dave["max_gas_fluctuation"]) == (2, 10_000)
 
 
 def test_building_again_changes_nothing(small_store):
@@ -185,17 +162,18 @@ def test_a_short_lookback_in_a_quiet_stretch_of_slow_blocks_gives_zeros(store):
 
 
 @pytest.mark.parametrize("as_histories", [False, True])
-def test_a_snapshot_that_read_a_damaged_file_is_replaced_after_mending(store, small_chain, as_histories):
+def test_no_snapshot_is_built_from_a_damaged_file(store, small_chain, as_histories):
     add(store, small_chain, 1, 100, as_histories)
     (path,) = store.root.glob(f"data/{'histories' if as_histories else 'transactions'}/*")
     pl.read_parquet(path).with_columns(pl.col("gas_used") + 1).write_parquet(path)
-    wrong = gtx.build_features(set="paper", store=store).snapshot
+    with pytest.raises(StoreError, match="is damaged"):
+        gtx.build_features(set="paper", store=store)
 
-    assert "gtx features build" in gtx.verify(mend=True, store=store).refill[-1]
+    gtx.verify(mend=True, store=store)
     add(store, small_chain, 1, 100, as_histories)
     assert gtx.status(store=store).next_steps == ["gtx features build"]
-    right = gtx.build_features(set="paper", store=store).snapshot
-    assert [each.read().filter(address=BOB)["avg_gas"].item() for each in (wrong, right)] == [24_001, 24_000]
+    rows = gtx.build_features(set="paper", store=store).snapshot.read()
+    assert rows.filter(address=BOB)["avg_gas"].item() == 24_000
 
 
 def test_status_asks_for_a_build_until_one_has_seen_the_newest_data(store, small_chain):

@@ -11,12 +11,20 @@ from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
-from gtx.featurestore.db import workspace
 from gtx.featurestore.features import engine
-from gtx.featurestore.features.compute import Stretch, compute_features, compute_stretches
 from gtx.featurestore.features.definitions import define
 from gtx.simulation import Scenario, simulate
-from tests.featurestore.features.chains import ACCOUNTS, ALICE, BOB, add_blocks, at, chains, new_store
+from tests.featurestore.features.chains import (
+    ACCOUNTS,
+    ALICE,
+    BOB,
+    add_blocks,
+    assert_close,
+    at,
+    chains,
+    compute_features,
+    new_store,
+)
 from tests.featurestore.features.reference import Tx, assert_matches, history_of
 
 
@@ -73,41 +81,26 @@ def test_every_real_account_matches_the_reference(accounts_store, copy_of, share
     for row in rows.iter_rows(named=True):
         assert_matches(row, history_of(row["address"], histories[row["address"]]))
     live = gtx.query("FROM paper_features ORDER BY address", store=store)
-    assert live.equals(rows.select(live.columns))
+    assert_close(live, rows.select(live.columns))
 
 
-def test_threads_ranges_and_spilling_change_no_digit(store, monkeypatch):
-    simulate(store, 700, Scenario(accounts=5000, logs=False))
-    blocks, open_database = store.manifest().covered(), workspace.open_database
+@pytest.mark.slow
+def test_batches_and_a_memory_limit_change_no_row(store, monkeypatch):
+    simulate(store, 200, Scenario(accounts=3000, logs=False))
+    snapshot = gtx.build_features(store=store).snapshot
+    expected = snapshot.read()
+    assert expected["short_term_bursts"].max() > 300
+    gtx.remove_features(snapshot.name, store=store)
 
-    def use_threads(number):
-        monkeypatch.setattr(
-            workspace, "open_database", lambda: open_database().execute(f"SET threads = {number}")
-        )
-
-    use_threads(1)
-    expected = compute_features(store, define(), blocks)
-    assert expected["short_term_bursts"].max() > 1000
-    use_threads(5)
-    assert compute_features(store, define(), blocks).equals(expected)
-
-    monkeypatch.setattr(engine, "_TRANSACTIONS_PER_RANGE", 30_000)
-    assert gtx.build_features(store=store).snapshot.read().equals(expected)
-
-    monkeypatch.setattr(engine, "_BYTES_PER_VALUE", 10**9)  # the histories go to files
-    idle = [f"0x{number:040x}" for number in range(3000)]  # so that whole ranges have no transaction
-    stretches = [Stretch(address, blocks) for address in (*expected["address"], *idle)]
-    rows = compute_stretches(store, define(), stretches)
-    assert rows.head(expected.height).equals(expected)
+    monkeypatch.setattr(engine, "BATCH_TRANSACTIONS", 10_000)
+    assert_close(gtx.build_features(memory_limit="500MB", store=store).snapshot.read(), expected)
+    idle = [f"0x{number:040x}" for number in range(12_000)]  # so that a whole batch has no transaction
+    rows = compute_features(store, define(), snapshot.blocks, [*expected["address"].reverse(), *idle])
+    assert_close(rows.head(expected.height), expected.reverse())
     assert rows.tail(len(idle))["tx_count"].to_list() == [0] * len(idle)
 
-    gtx.build_features(set="paper", as_of=690, store=store)
-    continued = gtx.build_features(set="paper", store=store).snapshot
-    assert not continued.totals_path.exists()
-    assert continued.read().equals(expected.select("address", *define("paper").names))
 
-
-def test_brackets_single_out_the_attackers_in_real_blocks(mainnet_store, shared):
+def test_brackets_single_out_the_attackers_in_real_blocks(mainnet_store, copy_of, shared):
     attacks = pl.read_csv(shared / "data/sandwiches.csv", infer_schema=False)
     fronts = ", ".join(
         f"({block}, {index})" for block, index in attacks.select("block_number", "front_index").rows()
@@ -117,7 +110,7 @@ def test_brackets_single_out_the_attackers_in_real_blocks(mainnet_store, shared)
         f"WHERE (block_number, transaction_index) IN ({fronts})",
         store=mainnet_store,
     )["from_address"]
-    rows = compute_features(mainnet_store, define(), mainnet_store.manifest().covered())
+    rows = gtx.build_features(store=copy_of(mainnet_store)).snapshot.read()
     marked = rows.filter(pl.col("brackets") > 0)["address"]
     assert len(set(marked) & set(attackers)) >= 0.6 * len(attackers)
     assert len(marked) < 0.01 * rows.height

@@ -164,12 +164,11 @@ def test_a_damaged_result_is_named_and_set_aside(trained, pattern, harm, remedy)
     assert gtx.status(store=trained).next_steps
 
 
-def test_damaged_totals_and_evaluations_leave_the_snapshot_and_model(trained):
+def test_a_damaged_evaluation_leaves_the_snapshot_and_model(trained):
     snapshot = gtx.build_features(set="paper", store=trained).snapshot
-    cut_short(snapshot.totals_path)
     (trained.root / "models/evaluation.json").write_text("{")
     found = gtx.verify(mend=True, store=trained)
-    assert found.refill == ["run `gtx features build`", "run `gtx cascade evaluate`"]
+    assert found.refill == ["run `gtx cascade evaluate`"]
     assert snapshot.path.exists() and gtx.status(store=trained).model
 
 

@@ -5,10 +5,20 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
-from gtx.featurestore.features.compute import Stretch, compute_features, compute_stretches, recent_stretches
+from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
 from gtx.featurestore.features.definitions import define
 from gtx.featurestore.labels.evidence import latest_callers
-from tests.featurestore.features.chains import ALICE, BOB, CAROL, DAVE, ERIN, add_blocks, add_history, at
+from tests.featurestore.features.chains import (
+    ALICE,
+    BOB,
+    CAROL,
+    DAVE,
+    ERIN,
+    add_blocks,
+    add_history,
+    at,
+    compute_features,
+)
 
 
 def counts(rows):
