@@ -1,7 +1,8 @@
 """Keep keys out of messages. They sit in a URL's user part, path or query."""
 
 import re
-from urllib.parse import unquote, urlsplit
+from base64 import b64encode
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from .errors import InputError
 
@@ -27,6 +28,10 @@ def redact(text: object, url: str, *keys: str) -> str:
     in_query = [pair.rpartition("=")[2] for pair in parts.query.split("&")]
     secrets = {*keys, parts.username, parts.password, *in_path}
     secrets |= {value for value in in_query if len(value) >= _SHORTEST_SECRET}
+    if parts.username or parts.password:  # as the Authorization header holds them
+        pair = f"{parts.username}:{parts.password or ''}"
+        spellings = (unquote_to_bytes(pair), unquote(pair).encode("latin-1", "replace"))
+        secrets |= {b64encode(spelling).decode().rstrip("=") for spelling in spellings}
     shown = str(text)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         shown = shown.replace(secret, "***").replace(unquote(secret), "***")

@@ -43,29 +43,31 @@ def schema(table: str) -> pa.Schema:
     """The stored columns."""
     import pyarrow as pa
 
-    from ._arrow import ARROW_TYPES
-
-    return pa.schema({name: ARROW_TYPES[DATASETS[table].columns[name].type] for name in COLUMNS[table]})
+    return pa.schema(map(_schema_with_unstored(table).field, COLUMNS[table]))
 
 
 def to_table(table: str, columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
     """A source's columns as every declared one, the unstored included: typed, then derived or else null."""
-    import pyarrow as pa
-
-    from ._arrow import ARROW_TYPES
-
-    dataset = DATASETS[table]
-    rows = _typed(
-        columns, pa.schema({name: ARROW_TYPES[each.type] for name, each in dataset.columns.items()})
-    )
+    dataset, rows = DATASETS[table], _typed(columns, _schema_with_unstored(table))
     for name, derived in (dataset.derive(rows) if dataset.derive else {}).items():
         rows = rows.set_column(rows.column_names.index(name), name, derived)
     return rows
 
 
+def check_blocks(tables: Tables, chain_id: int) -> tuple[Tables, dict[int, str]]:
+    """The rows of the blocks that break no rule, in key order, and each other block's contradiction.
+
+    `tables` holds `blocks`, `transactions` and any others of their kind, from `to_table` or from the store.
+    """
+    from ._checking import check
+
+    complete = {name: _typed(_columns(rows), _schema_with_unstored(name)) for name, rows in tables.items()}
+    return check(DATASETS, complete, chain_id)
+
+
 def conform(table: str, rows: pa.Table) -> pa.Table:
     """Just the stored columns. One that was declared after the rows were written is null."""
-    return _typed(dict(zip(rows.column_names, rows.columns, strict=True)), schema(table))
+    return _typed(_columns(rows), schema(table))
 
 
 def to_parquet(table: str, rows: pa.Table) -> pa.Buffer:
@@ -88,6 +90,19 @@ def to_parquet(table: str, rows: pa.Table) -> pa.Buffer:
         store_schema=False,
     )
     return sink.getvalue()
+
+
+@cache
+def _schema_with_unstored(table: str) -> pa.Schema:
+    import pyarrow as pa
+
+    from ._arrow import ARROW_TYPES
+
+    return pa.schema({name: ARROW_TYPES[column.type] for name, column in DATASETS[table].columns.items()})
+
+
+def _columns(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(rows.column_names, rows.columns, strict=True))
 
 
 def _typed(columns: Mapping[str, pa.Array | pa.ChunkedArray], wanted: pa.Schema) -> pa.Table:

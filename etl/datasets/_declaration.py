@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ._rows import Mask, Rows
+
 Tables = dict[str, "pa.Table"]  # by the name of their dataset
+
+# For each rule of a table: which of its rows break it, and what to say of their blocks.
+Rules = Iterator[tuple["Mask", str]]
 
 
 class Type(Enum):
@@ -65,9 +70,7 @@ class Exported(NamedTuple):
     """How other tools' files hold a table, for `gtx import`. Their names are in lowercase, with `_`."""
 
     signs: Sequence[set[str]] = ()  # a file holds this table if it has all the columns of one set
-    names: Mapping[
-        str, tuple[str, ...]
-    ] = {}  # their names for a column, best first, if they differ from ours
+    names: Mapping[str, tuple[str, ...]] = {}  # theirs for a column, best first, if they differ from ours
     needs: Mapping[str, Need] = {}  # by default, the values of a required column, and nothing of any other
 
 
@@ -80,6 +83,8 @@ class Dataset(NamedTuple):
     columns: Mapping[str, Column]
     # Returns the columns that follow from others, whatever the source.
     derive: Callable[[pa.Table], Mapping[str, pa.ChunkedArray]] | None = None
+    # Takes all the tables that a source gave for some blocks, and the chain's id.
+    rules: Callable[[Mapping[str, Rows], int], Rules] | None = None
     exported: Exported = Exported()
 
     @property

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import count
 
-from ...datasets import Tables
+from msgspec.structs import replace
+
+from ...datasets import Tables, check_blocks
 from ..block_rows import BlockRows
 from .client import NULL, MissingMethod, Node, Unanswered, ask_until
+from .receipts import join
 from .replies import Block, Receipt, Transaction, with_columns
 from .tables import to_tables
 
@@ -15,7 +18,6 @@ BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts",
 Wanted = Callable[[Transaction], bool]
 
 _BLOCK, _RECEIPT = with_columns(Block), with_columns(Receipt, "receipts")
-_NOBODY = "0x" + "00" * 20
 _ATTEMPTS_BEFORE_SINGLE_RECEIPTS = 3
 
 
@@ -32,62 +34,62 @@ def get_blocks(node: Node, numbers: Iterable[int], wanted: Wanted | None = None)
             else:
                 blocks[number] = block
                 del failures[number]
-        return _convert(blocks, failures)
+        tables, contradictions = _convert(blocks, node.chain_id)
+        for number, contradiction in contradictions.items():
+            failures[number] = contradiction
+            del blocks[number]
+        return tables
 
     return BlockRows([ask_until(attempt, lambda _: not failures)], failures)
 
 
-def _convert(blocks: dict[int, Block], failures: dict[int, str]) -> Tables:
-    """Blocks that cannot be converted are moved to `failures`."""
+def _convert(blocks: dict[int, Block], chain_id: int) -> tuple[Tables, dict[int, str]]:
+    """The rows of the sound blocks, and what is wrong with the others."""
     with suppress(ValueError):
-        return to_tables([blocks[number] for number in sorted(blocks)])
-    for number, block in list(blocks.items()):
+        return check_blocks(to_tables([blocks[number] for number in sorted(blocks)]), chain_id)
+    malformed = {}
+    for number, block in blocks.items():
         try:
             to_tables([block])
         except ValueError as error:
-            failures[number] = f"its answer is malformed: {error}"
-            del blocks[number]
-    return to_tables([blocks[number] for number in sorted(blocks)])
+            malformed[number] = f"its answer is malformed: {error}"
+    others = [blocks[number] for number in sorted(blocks.keys() - malformed.keys())]
+    tables, contradictions = check_blocks(to_tables(others), chain_id)
+    return tables, malformed | contradictions
 
 
 def _ask(
     node: Node, numbers: list[int], wanted: Wanted | None, tries_singly: bool
 ) -> dict[int, Block | Unanswered]:
-    answers = node.ask(BLOCK, [(hex(number), True) for number in numbers], _BLOCK)
-    blocks = {number: _checked(block, number) for number, block in zip(numbers, answers, strict=True)}
+    blocks: dict[int, Block | Unanswered] = {}
     filled: dict[int, Block] = {}
-    for number, block in blocks.items():
-        if isinstance(block, Block) and any(map(wanted or bool, block.transactions)):
+    for number, block in zip(
+        numbers, node.ask(BLOCK, [(hex(n), True) for n in numbers], _BLOCK), strict=True
+    ):
+        if isinstance(block, Unanswered):
+            blocks[number] = Unanswered(f"no block: {block.reason}")
+        elif int(block.number, 16) != number:
+            blocks[number] = Unanswered("it answers with another block")
+        elif not block.transactions:
+            blocks[number] = block
+        elif wanted and not any(map(wanted, block.transactions)):
+            blocks[number] = replace(block, transactions=(), gas_used="0x0")
+        else:
             filled[number] = block
-        elif isinstance(block, Block):
-            block.transactions = ()
     if BLOCK_RECEIPTS not in node.lacks:
         with suppress(MissingMethod):
             lists = node.ask(BLOCK_RECEIPTS, [(hex(number),) for number in filled], list[_RECEIPT])  # type: ignore[valid-type]
             for (number, block), receipts in zip(filled.items(), lists, strict=True):
-                blocks[number] = _join(block, receipts)
-                if isinstance(blocks[number], Unanswered) and tries_singly:
-                    blocks[number] = _joined_singly(node, block) or blocks[number]
-            return blocks
-    return blocks | {number: _join(block, _single_receipts(node, block)) for number, block in filled.items()}
-
-
-def _checked(block: Block | Unanswered, number: int) -> Block | Unanswered:
-    if isinstance(block, Unanswered):
-        return Unanswered(f"no block: {block.reason}")
-    if int(block.number, 16) != number:
-        return Unanswered("it answers with another block")
-    if not block.transactions and not _is_zero(block.gas_used):
-        return Unanswered("the block used gas but lists no transactions, as on a pruned node")
-    return block
-
-
-def _joined_singly(node: Node, block: Block) -> Block | None:
-    """Some blocks' receipts are too large for one reply, or fail only as a list."""
-    with suppress(MissingMethod):
-        if isinstance(joined := _join(block, _single_receipts(node, block)), Block):
-            return joined
-    return None
+                blocks[number] = join(block, receipts, node.chain_id)
+    for number, block in filled.items():
+        if number not in blocks:
+            blocks[number] = join(block, _single_receipts(node, block), node.chain_id)
+        elif tries_singly and isinstance(blocks[number], Unanswered):
+            # Some blocks' receipts are too large for one reply, or fail only as a list.
+            with suppress(MissingMethod):
+                if isinstance(joined := join(block, _single_receipts(node, block), node.chain_id), Block):
+                    blocks[number] = joined
+    return blocks
 
 
 def _single_receipts(node: Node, block: Block) -> list[Receipt] | Unanswered:
@@ -102,42 +104,3 @@ def _single_receipts(node: Node, block: Block) -> list[Receipt] | Unanswered:
             return answers[waiting[0]]
         empty_rounds += len(waiting) == len(answers)
     return receipts
-
-
-def _join(block: Block, receipts: list[Receipt] | Unanswered) -> Block | Unanswered:
-    if isinstance(receipts, Unanswered):
-        return Unanswered(f"no receipts: {receipts.reason}")
-    if any(receipt.block_hash != block.hash for receipt in receipts):
-        return Unanswered("its receipts belong to another block")
-    if [receipt.transaction_hash for receipt in receipts] != [t.hash for t in block.transactions]:
-        receipt_of = {receipt.transaction_hash: receipt for receipt in receipts}
-        # Polygon's nodes differ on whether they list its state-sync pseudo-transaction, and its receipt.
-        block.transactions = tuple(
-            t for t in block.transactions if t.hash in receipt_of or t.sender != _NOBODY
-        )
-        if any(transaction.hash not in receipt_of for transaction in block.transactions):
-            return Unanswered("its receipts are null or fewer than its transactions")
-        receipts = [receipt_of.pop(transaction.hash) for transaction in block.transactions]
-        if not all(_is_zero(extra.gas_used) for extra in receipt_of.values()):
-            return Unanswered("it has more receipts than transactions")
-    if _lacks_logs(block, receipts):
-        return Unanswered("its receipts lack logs, as on a pruned node")
-    block.receipts = tuple(receipts)
-    return block
-
-
-def _lacks_logs(block: Block, receipts: list[Receipt]) -> bool:
-    logs = [receipt.logs for receipt in receipts if receipt.logs]
-    if not logs:
-        return not _is_zero(block.logs_bloom or "")
-    # Logs lost from the end leave no hole in the indexes, but their receipts' blooms still show them.
-    after_last_log = takewhile(lambda receipt: not receipt.logs, reversed(receipts))
-    if any(bytes(receipt.logs_bloom).strip(b'"0xnul') for receipt in after_last_log):
-        return True
-    with suppress(ValueError):  # a malformed index is reported when it is converted
-        return int(logs[-1][-1].log_index, 16) >= sum(map(len, logs))
-    return False
-
-
-def _is_zero(quantity: str) -> bool:
-    return not quantity.strip("0x")

@@ -58,6 +58,7 @@ class Node:
         self.throttle, self.limits = Throttle(rate), Limits(most_in_flight)
         self.patience_seconds = 120  # for how long it may refuse every call because of their rate
         self.answered_at: float | None = None
+        self.chain_id = 0  # once it has said
         self.lacks: set[str] = set()  # the methods that it has refused
         self.failed_in_a_row = 0  # blocks
 

@@ -23,7 +23,7 @@ class Tip(NamedTuple):
 
 
 def read_chain_id(node: Node, expected: int | None = None) -> int:
-    chain_id = int(node.call("eth_chainId", kind=Quantity), 16)
+    chain_id = node.chain_id = int(node.call("eth_chainId", kind=Quantity), 16)
     if expected not in (None, chain_id):
         raise InputError(
             f"{node.host} serves {chain_name(chain_id)}, not {chain_name(expected or 0)}. "

@@ -14,7 +14,7 @@ from msgspec import Raw
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...datasets._arrow import from_buffers
+from ...datasets._arrow import binaries, from_buffers
 
 _WIDEST_QUANTITY = 33  # bytes, with one for the prefix
 _QUOTE, _ZERO, _X = b'"0x'
@@ -31,6 +31,13 @@ def binary(strings: Sequence[Raw]) -> pa.Array:
         text[offsets[:-1] + position] = _ZERO
     prefixed = from_buffers(pa.binary(), len(strings), None, offsets // 2, unhexlify(text.data))
     return pc.binary_replace_slice(prefixed, 0, 2, b"")
+
+
+def optional_binary(texts: Sequence[str | None]) -> pa.Array:
+    """Slower than `binary`, and for short columns."""
+    if not all(text.startswith("0x") for text in texts if text):
+        raise ValueError("a byte string does not start with 0x")
+    return binaries([None if text is None else unhexlify(text[2:]) for text in texts])
 
 
 def ragged_binary(lists: Sequence[Raw], width: int, positions: int) -> list[pa.Array]:

@@ -8,7 +8,7 @@ import re
 from functools import cache
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct, defstruct
+from msgspec import Meta, Raw, Struct, defstruct, field
 
 from ...datasets import DATASETS
 
@@ -33,20 +33,19 @@ class Receipt(Item):
     block_hash: str
     gas_used: str
     logs: tuple[Log, ...]
+    sender: str | None = field(default=None, name="from")
+    to: str | None = None
     contract_address: str | None = None
     logs_bloom: Raw = Raw(b"null")
 
 
 class Transaction(Item):
     hash: str
+    sender: str = field(name="from")
     to: str | None = None
     # Chains' own transaction types can lack these.
     value: str = "0x0"
     input: Raw = Raw(b'"0x"')
-
-    @property
-    def sender(self) -> str:
-        return str(getattr(self, "from"))
 
 
 class Header(Item):
@@ -61,6 +60,12 @@ class Block(Header):
     transactions: tuple[Transaction, ...]
     receipts: tuple[Receipt, ...] = ()  # one for each transaction, once they are fetched
     logs_bloom: str | None = None
+    block_access_list_hash: str | None = None
+    slot_number: str | int | None = None
+
+    @property
+    def follows_glamsterdam(self) -> str:
+        return hex(self.block_access_list_hash is not None or self.slot_number is not None)
 
     @property
     def transaction_count(self) -> str:
@@ -74,9 +79,10 @@ _BASES: dict[Path, type[Item]] = {
 }
 
 
-def path_of(field: str) -> Path:
+def path_of(declared: str) -> Path:
     """For `receipt.logs.logIndex`, it is `("receipts", "logs", "log_index")`."""
-    owner, *names = re.sub("[A-Z]", r"_\g<0>", field).lower().split(".")
+    owner, *names = re.sub("[A-Z]", r"_\g<0>", declared).lower().split(".")
+    names = ["sender"] if names == ["from"] else names  # which Python does not allow as a name
     return (*names,) if owner == "block" else (f"{owner}s", *names)
 
 

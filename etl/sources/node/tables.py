@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Raw
 
 from ...datasets import DATASETS, Tables, Type, of_kind, to_table
 from ...datasets._arrow import ARROW_TYPES, integers
 from ...store.manifest import BLOCKS
-from .hexadecimal import binary, fixed_binary, quantities, ragged_binary
+from .hexadecimal import binary, fixed_binary, optional_binary, quantities, ragged_binary
 from .replies import Block, Path, path_of
 
 _WIDTHS = {Type.HASH: 32, Type.ADDRESS: 20}
@@ -75,7 +76,7 @@ def convert(values: Sequence[Any], kind: Type) -> pa.Array:
         case Type.HASH | Type.ADDRESS:
             return fixed_binary(values, _WIDTHS[kind])
         case Type.BYTES:
-            return binary(values)
+            return binary(values) if values and isinstance(values[0], Raw) else optional_binary(values)
         case Type.BOOLEAN:
             return quantities(values, pa.int8()).cast(pa.bool_())
         case Type.TIME:

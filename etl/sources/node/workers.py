@@ -70,7 +70,7 @@ def _stage_on_workers(
     from .client import RateLimited
 
     rate = node.rate and node.rate / runner.workers
-    task = _Task(store, node.url, rate, runner.workers, runner.is_remote, unique_suffix())
+    task = _Task(store, node.url, node.chain_id, rate, runner.workers, runner.is_remote, unique_suffix())
     is_limited = False
 
     def ranges() -> Iterator[BlockSet]:
@@ -101,6 +101,7 @@ class _Task:
 
     store: Store = field(compare=False)
     url: str = field(repr=False)  # Dask logs a failed task
+    chain_id: int
     rate: float | None
     workers: int
     is_remote: bool
@@ -126,6 +127,7 @@ def _node_of(task: _Task) -> Node:
     from .client import Node
 
     node = Node(task.url, task.rate, MOST_IN_FLIGHT // (1 if task.is_remote else max(2, task.workers)))
+    node.chain_id = task.chain_id
     node.answered_at = time.monotonic()  # the process that started the fetch has just had an answer
     if not task.is_remote:
         node.patience_seconds, node.limits.in_flight = 0, node.limits.most_in_flight

@@ -75,6 +75,7 @@ def _block(block):
         "gas_used": number(block["gasUsed"]),
         "gas_limit": number(block["gasLimit"]),
         "base_fee_wei": number(block.get("baseFeePerGas")),
+        "extra_data": data(block["extraData"]),
         "transaction_count": len(block["transactions"]),
     }
 
