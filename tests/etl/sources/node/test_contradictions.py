@@ -119,8 +119,8 @@ def logs_of(receipts):
 
 CLEAN = "cases/clean/21000001"
 REAL = [
-    "data/blocks/ethereum/15537394",
-    "data/blocks/ethereum/4404763",
+    "data/blocks/ethereum/19463337",
+    "data/blocks/ethereum/483920",
     "data/blocks/optimism/107353722",
     CLEAN,
 ]
