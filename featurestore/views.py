@@ -11,15 +11,21 @@ from . import scores
 from .db import connection
 from .features import views as feature_views
 from .labels import views as label_views
+from .snapshots import views as snapshot_views
 
 INTERNAL_SCHEMA = "gtx_internal"
-SUPPLIED = label_views.SUPPLIED | feature_views.SUPPLIED | {"stored_scores": scores.stored_scores}
+SUPPLIED = (
+    label_views.SUPPLIED
+    | feature_views.SUPPLIED
+    | snapshot_views.PUBLIC
+    | {"stored_scores": scores.stored_scores}
+)
 
 connect = partial(connection.connect, supplied=SUPPLIED)
 
 
 def public_names() -> list[str]:
-    return sorted([*catalog.public_names(), *feature_views.PUBLIC])
+    return sorted([*catalog.public_names(), *feature_views.PUBLIC, *snapshot_views.PUBLIC])
 
 
 def public_definitions(reader: StoreReader, words: Iterable[str]) -> list[catalog.Definition]:

@@ -6,6 +6,7 @@ import hashlib
 import re
 import shlex
 from functools import cache
+from typing import Literal
 
 from msgspec import Struct
 
@@ -18,6 +19,9 @@ from ..db.quantities import LengthLike, parse_seconds, spell_seconds
 SETS = {"paper": ("paper_set",), "full": ("paper_set", "full_set")}
 DEFAULT_SET = "full"
 DEFAULT_WINDOW = "10m"
+
+# Whose features they are: the senders in whole blocks, the fetched histories, or those of `--addresses`.
+Population = Literal["senders", "histories", "addresses"]
 
 _NOTE = re.compile(r"(?P<description>.*?)\s*(\[(?P<unit>[^\[\]]*?)(, version (?P<version>\d+))?\])?")
 

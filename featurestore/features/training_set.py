@@ -13,66 +13,81 @@ from gtx.etl.store import Store
 from gtx.etl.store.coverage import Coverage
 from gtx.etl.wording import count
 
-from .clock import Clock, Lookback, Moment, parse_moment
+from .clock import Clock
 from .compute import Stretch, compute_stretches
 from .definitions import FeatureDefinition
+from .moments import Lookback, Moment, digits_as_time, parse_moment
 
 log = logging.getLogger(__name__)
 
-_SPELLINGS = ADDRESS_SPELLINGS | {"as_of": ("asof", "event_timestamp", "timestamp", "time", "date")}
 _BLOCK_COLUMNS = ("as_of_block", "block_number", "block")
+_TIME_COLUMNS = ("event_timestamp", "timestamp", "block_time", "datetime", "time", "date")
 # A spreadsheet that has lost a column's format saves the dates of 2015 to 2050 as these numbers.
 _SERIAL_DATES = range(42_000, 55_000)
 
 
 def training_set(
-    store: Store, source: FileLike | pl.DataFrame, definition: FeatureDefinition, lookback: Lookback | None
+    store: Store,
+    source: FileLike | pl.DataFrame,
+    definition: FeatureDefinition,
+    lookback: Lookback | None,
+    memory_limit: int | None,
 ) -> pl.DataFrame:
     """The source's rows, in order and with all their columns, and then `as_of_block` and the features."""
-    table = read_table(source, _SPELLINGS)
+    table = read_table(source, ADDRESS_SPELLINGS | {"as_of": ("asof", "as_of_date")})
     if not table.rows.height:
         raise InputError(f"{table.source} has no rows under its header. Add lines of address,as_of.")
     if taken := [name for name in table.columns if name in definition.names]:
         raise InputError(f"{table.source} already has the features {name_some(taken)}. Remove those columns.")
     addresses = address_column(table)
-    column = next((name for name in ("as_of", *_BLOCK_COLUMNS) if name in table.columns), "as_of")
-    moments, typed = _moments(table, column)
+    column = next(
+        (name for name in ("as_of", *_TIME_COLUMNS, *_BLOCK_COLUMNS) if name in table.columns), "as_of"
+    )
+    rows = list(zip(addresses, _moments(table, column), strict=True))
     with store.read() as reader:
-        clock, coverage = Clock(reader), Coverage(reader)
-        asked_by = {text: clock.stretch(moment, lookback) for text, moment in moments.items()}
-        final = BlockSet.between(0, reader.manifest.finalized)
+        coverage, final = Coverage(reader), BlockSet.between(0, reader.manifest.finalized)
         covered = {
             address: BlockSet() if coverage.is_cut_off(address) else coverage.blocks_of(address) & final
             for address in addresses.unique()
         }
-    asked = [Stretch(address, asked_by[text]) for address, text in zip(addresses, typed, strict=True)]
-    _refuse_uncovered(table, column, asked, covered)
-    seen = [Stretch(address, blocks & covered[address]) for address, blocks in asked]
-    _report_gaps(table, asked, seen, from_first_covered=lookback is None)
+        clock = Clock(reader, list(covered))
+        asked = [Stretch(address, clock.stretch(moment, lookback)) for address, moment in rows]
+        _refuse_uncovered(table, column, asked, covered)
+        seen = [
+            Stretch(each, clock.stretch_of(each, moment, lookback) & covered[each]) for each, moment in rows
+        ]
+    _report_gaps(table, asked, covered, from_first_covered=lookback is None)
     as_of_block = pl.Series("as_of_block", [stretch.blocks.last for stretch in asked])
-    given = table.rows.drop(LINE).with_columns(addresses, as_of_block)
-    return given.hstack(compute_stretches(store, definition, seen).drop("address"))
+    given = table.rows.drop(LINE).rename({column: "as_of"} if column in _TIME_COLUMNS else {})
+    features = compute_stretches(store, definition, seen, memory_limit).drop("address")
+    return given.with_columns(addresses, as_of_block).hstack(features)
 
 
-def _moments(table: Table, column: str) -> tuple[dict[str, Moment], pl.Series]:
-    """Each different `as_of`, and the column as text."""
+def _moments(table: Table, column: str) -> list[Moment]:
+    """The column's name says whether a bare number is a time or a block."""
     table.refuse(table.text(column).is_null(), column, "is no as_of. Give a block number or a date")
     typed = table.rows.select(table.text(column)).to_series()
-    moments = {}
+    moments: dict[str, Moment] = {}
     for text in typed.unique(maintain_order=True):
         try:
-            moments[text] = parse_moment(text)
+            moments[text] = _parse_time(text) if column in _TIME_COLUMNS else parse_moment(text)
         except InputError as error:
             line = table.rows.filter(typed == text)[LINE][0]
             raise InputError(f"{table.source}, {table.unit} {line}: {error}") from None
-    if column == "as_of" and all(text.isdecimal() and int(text) in _SERIAL_DATES for text in moments):
+    numbers = [text for text in moments if text.isdecimal()]
+    if column == "as_of" and all(digits_as_time(text) or int(text) in _SERIAL_DATES for text in numbers):
         table.refuse(
-            pl.lit(True),
+            table.text(column).is_in(numbers),
             column,
-            "could be a block, or a date as a spreadsheet counts it. Format the column as dates, or name it "
-            "block_number",
+            "could be a block, or a date. Write dates as 2023-07-13, or name the column date or block_number",
         )
-    return moments, typed
+    return [moments[text] for text in typed]
+
+
+def _parse_time(text: str) -> Moment:
+    if isinstance(moment := digits_as_time(text) or parse_moment(text), int):
+        raise InputError(f"{text} is not a date. Write it as 2023-07-13, or name the column block_number.")
+    return moment
 
 
 def _refuse_uncovered(table: Table, as_of: str, asked: list[Stretch], covered: dict[str, BlockSet]) -> None:
@@ -83,7 +98,7 @@ def _refuse_uncovered(table: Table, as_of: str, asked: list[Stretch], covered: d
     refuse(
         lambda _, held: not held,
         "address",
-        "has no whole, finalized history in the store. Run `gtx fetch --addresses` with this file first",
+        "has no complete, finalized history in the store. Run `gtx fetch --addresses` with this file first",
     )
     refuse(
         lambda blocks, held: bool(blocks) and blocks.last > held.last,
@@ -99,14 +114,12 @@ def _refuse_uncovered(table: Table, as_of: str, asked: list[Stretch], covered: d
 
 
 def _report_gaps(
-    table: Table, asked: list[Stretch], seen: list[Stretch], *, from_first_covered: bool
+    table: Table, asked: list[Stretch], covered: dict[str, BlockSet], *, from_first_covered: bool
 ) -> None:
     gaps = {}
-    for line, wanted, got in zip(table.rows[LINE], asked, seen, strict=True):
-        expected = (
-            BlockSet.between(got.blocks.first, wanted.blocks.last) if from_first_covered else wanted.blocks
-        )
-        if missing := expected - got.blocks:
+    for line, (address, blocks) in zip(table.rows[LINE], asked, strict=True):
+        first = covered[address].first if from_first_covered else blocks.first
+        if missing := BlockSet.between(first, blocks.last) - covered[address]:
             gaps[line] = missing
     if gaps:
         missing = BlockSet(bounds for blocks in set(gaps.values()) for bounds in blocks.ranges)

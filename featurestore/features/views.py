@@ -1,4 +1,4 @@
-"""The views `features` and `paper_features`, and what they read. Their SQL depends on the store."""
+"""The view `paper_features`, and what it reads. Their SQL depends on the store."""
 
 from collections.abc import Iterable
 
@@ -6,22 +6,11 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.store import StoreReader
 from gtx.sql.text import identifier
 
-from ..db import connection, scans
-from ..snapshots.records import find_snapshot, folder_of
+from ..db import connection
 from .cohort import covered_cohort
 from .definitions import Column, define
 from .engine import select_addresses, select_features, window_macro
 from .index import indexed_activity
-
-
-def features(reader: StoreReader, blocks: BlockSet | None) -> str:
-    if any(folder_of(reader.store).glob("*.json")):
-        snapshot = find_snapshot(reader.store)
-        columns, rows = snapshot.definition.columns, scans.scan_files([snapshot.path])
-    else:
-        columns = define().columns
-        rows = scans.no_rows({"address": "VARCHAR"} | {column.name: "DOUBLE" for column in columns})
-    return _public_view("One row per account in the newest snapshot.", columns, rows)
 
 
 def paper_features(reader: StoreReader, blocks: BlockSet | None) -> str:
@@ -30,7 +19,7 @@ def paper_features(reader: StoreReader, blocks: BlockSet | None) -> str:
     rows = select_features(paper.names, "FROM covered_accounts")
     # The condition always holds. From it DuckDB infers that a filter on `address`, in any letter case, is one
     # on the lowercase `account`, which it passes down to the index.
-    return _public_view(about, paper.columns, f"{rows} WHERE account = lower(address)")
+    return public_view(about, paper.columns, f"{rows} WHERE account = lower(address)")
 
 
 def covered_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
@@ -46,7 +35,7 @@ def covered_accounts(reader: StoreReader, blocks: BlockSet | None) -> str:
     return f"SELECT address AS account, any_value(address) AS address FROM ({chosen}) GROUP BY account"
 
 
-def _public_view(about: str, columns: Iterable[Column], rows: str) -> str:
+def public_view(about: str, columns: Iterable[Column], rows: str) -> str:
     header = ["-- @public", f"-- {about}", "--   address: The account"]
     names = ["address COLLATE nocase AS address"]
     for column in columns:
@@ -57,7 +46,7 @@ def _public_view(about: str, columns: Iterable[Column], rows: str) -> str:
     return "\n".join([*header, f"SELECT {', '.join(names)} FROM ({rows})"])
 
 
-PUBLIC: dict[str, connection.Supplier] = {"features": features, "paper_features": paper_features}
+PUBLIC: dict[str, connection.Supplier] = {"paper_features": paper_features}
 SUPPLIED: dict[str, connection.Supplier] = PUBLIC | {
     "covered_activity": covered_activity,
     "covered_accounts": covered_accounts,

@@ -1,7 +1,6 @@
 """Build a snapshot, unless the store already has it."""
 
 import shutil
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
 from msgspec.structs import replace
 
+from gtx.etl.checksums import DamagedFile
 from gtx.etl.disk import checksum_of, replacing
 from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import blocks_of
@@ -21,9 +22,7 @@ from ..features.cohort import Cohort
 from ..features.definitions import FeatureDefinition, digest_of
 from ..features.engine import Batch, Resources, map_batches
 from ..features.index import update_index
-from .records import Snapshot, data_version, folder_of, list_snapshots, make_newest, save_snapshot
-
-_ABANDONED_AFTER_SECONDS = 86_400
+from .records import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
 
 
 @dataclass(frozen=True)
@@ -35,15 +34,16 @@ class Job:
 
 
 def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
-    """The snapshot, now the store's newest, and whether it is new."""
-    earlier = [each for each in list_snapshots(job.reader.store) if _is_same_build(job, each)]
-    data = _data_digest(job)
-    found = next((each for each in earlier if each.data_digest == data), None)
-    snapshot = found or _compute(job, data, earlier)
-    snapshot = replace(snapshot, data_digest=data, data_version=data_version(job.reader.manifest))
-    if snapshot != found:
-        save_snapshot(snapshot)
-    make_newest(snapshot)
+    """The snapshot, now the store's newest, and whether it is new. Builds in one store take turns."""
+    store, data = job.reader.store, _data_digest(job)
+    with FileLock(store.root / "features.lock"):
+        earlier = [each for each in list_snapshots(store) if _is_same_build(job, each)]
+        found = next((each for each in earlier if each.data_digest == data), None)
+        snapshot = found or _compute(job, data, earlier)
+        snapshot = replace(snapshot, data_digest=data, data_version=job.reader.manifest.data_version)
+        if snapshot != found:
+            save_snapshot(snapshot)
+        make_newest(snapshot)
     return snapshot, all(snapshot.name != each.name for each in earlier)
 
 
@@ -52,8 +52,14 @@ def _is_same_build(job: Job, snapshot: Snapshot) -> bool:
     return (
         (snapshot.definition.digest, snapshot.population_digest) == (job.definition.digest, cohort.digest)
         and (snapshot.blocks, snapshot.as_of_block) == (cohort.blocks, cohort.as_of_block)
-        and snapshot.path.exists()
+        and _is_intact(snapshot)
     )
+
+
+def _is_intact(snapshot: Snapshot) -> bool:
+    with suppress(DamagedFile):
+        return bool(snapshot.intact_path())
+    return False
 
 
 def _data_digest(job: Job) -> str:
@@ -74,9 +80,10 @@ def _data_digest(job: Job) -> str:
 def _compute(job: Job, data: str, earlier: list[Snapshot]) -> Snapshot:
     """Write a new snapshot's file, unless an earlier build has the same rows."""
     definition, cohort, folder = job.definition, job.cohort, folder_of(job.reader.store)
+    for leftover in (*folder.glob(".building-*"), folder / "totals"):  # of a killed build, and of format 1
+        shutil.rmtree(leftover, ignore_errors=True)
     folder.mkdir(exist_ok=True)
-    _delete_leftovers(folder)
-    with TemporaryDirectory(".tmp", ".", folder, ignore_cleanup_errors=True) as scratch:
+    with TemporaryDirectory(prefix=".building-", dir=folder, ignore_cleanup_errors=True) as scratch:
         rows = _write_rows(job, Path(scratch))
         if same := next((each for each in earlier if _have_equal_rows(job, each.path, rows)), None):
             return same
@@ -99,7 +106,7 @@ def _compute(job: Job, data: str, earlier: list[Snapshot]) -> Snapshot:
         population=cohort.population,
         population_digest=cohort.digest,
         data_digest=data,
-        data_version=data_version(job.reader.manifest),
+        data_version=job.reader.manifest.data_version,
         checksum=checksum,
         built_at=datetime.now(UTC),
     )
@@ -137,12 +144,3 @@ def _have_equal_rows(job: Job, one: Path, other: Path) -> bool:
     with workspace(job.resources.memory_limit) as database:
         query = f"SELECT 1 FROM {pairs} WHERE one.address IS DISTINCT FROM other.address{differs} LIMIT 1"
         return not database.execute(query).fetchall()
-
-
-def _delete_leftovers(folder: Path) -> None:
-    """Clear away what killed builds left, and the running totals that stores of format 1 kept."""
-    shutil.rmtree(folder / "totals", ignore_errors=True)
-    for path in folder.glob(".*.tmp"):
-        with suppress(FileNotFoundError):  # a live build finished with it meanwhile
-            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()

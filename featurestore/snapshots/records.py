@@ -5,23 +5,22 @@ from __future__ import annotations
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.checksums import DamagedFile, checksum_list, replacing_checked, require_intact
 from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.coverage import LOOKED_UP
 from gtx.etl.store.manifest import BLOCKS, COVERAGE, Manifest
 
-from ..features.definitions import FeatureDefinition
+from ..features.definitions import FeatureDefinition, Population
 
 if TYPE_CHECKING:
     import polars as pl
-
-Population = Literal["senders", "histories", "addresses"]
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -30,11 +29,11 @@ class Snapshot(msgspec.Struct, frozen=True):
     name: str
     path: Path
     definition: FeatureDefinition
-    blocks: BlockSet  # every account is seen over exactly these
+    blocks: BlockSet  # every account is seen over these
     as_of_block: int
     accounts: int
     idle_accounts: int  # those with no transaction in the blocks
-    population: Population  # the senders in whole blocks, the fetched histories, or those of `--addresses`
+    population: Population
     population_digest: str
     data_digest: str  # of where the blocks' rows came from
     data_version: int  # of the store, when a build last found these rows
@@ -54,17 +53,17 @@ class Snapshot(msgspec.Struct, frozen=True):
     def bytes_on_disk(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
 
+    def intact_path(self) -> Path:
+        """Its file, once that is known to hold what was written."""
+        remedy = f"Repeat its `gtx features build`, or run `gtx features remove {self.name}`."
+        require_intact(self.path.parents[1], self.path, remedy, self.checksum)
+        return self.path
+
     def read(self, where: pl.Expr | bool = True) -> pl.DataFrame:
         import polars as pl
 
-        try:
-            rows = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-            return rows.select("address", *self.definition.names).filter(where).collect()
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise StoreError(
-                f"Cannot read the snapshot {self.name} ({str(error).splitlines()[0]}). "
-                f"Run `gtx features remove {self.name}`, and build it again."
-            ) from None
+        rows = pl.scan_parquet(self.intact_path(), glob=False, hive_partitioning=False)
+        return rows.select("address", *self.definition.names).filter(where).collect()
 
 
 def data_version(manifest: Manifest) -> int:
@@ -96,7 +95,8 @@ def save_snapshot(snapshot: Snapshot) -> None:
     """Publish a snapshot whose Parquet file is in place. Its name and path are those of its record."""
     fields = msgspec.structs.asdict(snapshot) | {"blocks": snapshot.blocks.ranges}
     record = {key: value for key, value in fields.items() if key not in ("name", "path")}
-    write_atomically(snapshot.record_path, msgspec.json.format(msgspec.json.encode(record)))
+    with replacing_checked(snapshot.record_path) as temporary:
+        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(record)))
 
 
 def make_newest(snapshot: Snapshot) -> None:
@@ -108,8 +108,8 @@ def remove_snapshots(store: StoreLike, names: list[str]) -> list[str]:
     """Remove all of them, damaged or not, or none if a name is wrong. Return their full names."""
     records = list(dict.fromkeys(_find_record(store, name) for name in names))
     for record in records:
-        record.unlink(missing_ok=True)
-        record.with_suffix(".parquet").unlink(missing_ok=True)
+        for path in (record, checksum_list(record), record.with_suffix(".parquet")):
+            path.unlink(missing_ok=True)
     return [record.stem for record in records]
 
 
@@ -138,11 +138,11 @@ def _load(record: Path) -> Snapshot:
     def convert(kind: type, value: object) -> object:
         return BlockSet(msgspec.convert(value, list[tuple[int, int]])) if kind is BlockSet else value
 
+    content, remedy = record.read_bytes(), f"Run `gtx features remove {record.stem}`, and build it again."
+    require_intact(record.parents[1], record, remedy)
     try:
-        fields = msgspec.json.decode(record.read_bytes(), type=dict)
+        fields = msgspec.json.decode(content, type=dict)
         place = {"name": record.stem, "path": record.with_suffix(".parquet")}
         return msgspec.convert(fields | place, Snapshot, dec_hook=convert)
     except ValueError as error:
-        raise StoreError(
-            f"{record} is damaged ({error}). Run `gtx features remove {record.stem}`, and build it again."
-        ) from None
+        raise DamagedFile(f"{record} is damaged ({error}). {remedy}") from None

@@ -12,6 +12,7 @@ from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import DEFAULT_SET, DEFAULT_WINDOW, FeatureDefinition, define
+from gtx.featurestore.features.moments import Moment, MomentLike, digits_as_time, parse_lookback, parse_moment
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots, remove_snapshots
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from gtx.etl.sources.files.tables.addresses import AddressesLike
     from gtx.etl.sources.files.tables.table import FileLike
     from gtx.featurestore.db.quantities import LengthLike
-    from gtx.featurestore.features.clock import MomentLike
     from gtx.featurestore.features.correlation import Correlations
     from gtx.featurestore.snapshots.lookup import FeatureLookup
 
@@ -34,6 +34,7 @@ class BuiltFeatures:
     is_new: bool  # false where the store already had it
     gaps: BlockSet  # blocks within the time asked for that the store does not cover
     cut_off: Sequence[str]  # addresses that have no row, because their fetch did not finish
+    too_short: Sequence[str]  # addresses that have no row, because they lack many of the blocks
 
 
 @dataclass(frozen=True)
@@ -55,20 +56,18 @@ def build_features(
     store: StoreLike = None,
 ) -> BuiltFeatures:
     """Write a snapshot of features, or find that the store has it. Either way it becomes the newest."""
-    from gtx.featurestore.db.workspace import parse_memory_limit
-    from gtx.featurestore.features import clock, cohort
+    from gtx.featurestore.features.cohort import notices, snapshot_cohort
     from gtx.featurestore.features.engine import Resources
     from gtx.featurestore.snapshots.build import Job, build_snapshot
 
-    moment = None if as_of is None else clock.parse_moment(as_of)
-    length = None if lookback is None else clock.parse_lookback(lookback)
-    limit = None if memory_limit is None else parse_memory_limit(memory_limit)
+    length = None if lookback is None else parse_lookback(lookback)
+    resources = Resources(_bytes(memory_limit), scheduler)
     with Store(store).read() as reader:
         definition = _define(reader, set, window, sql)
-        chosen = cohort.snapshot_cohort(reader, _listed(addresses), moment, length)
-        for notice in cohort.notices(chosen):
+        cohort = snapshot_cohort(reader, _listed(addresses), _as_of(reader, as_of), length)
+        for notice in notices(reader, cohort):
             log.warning(notice)
-        snapshot, is_new = build_snapshot(Job(reader, definition, chosen, Resources(limit, scheduler)))
+        snapshot, is_new = build_snapshot(Job(reader, definition, cohort, resources))
     if snapshot.idle_accounts == snapshot.accounts:
         log.warning(
             f"No account has a transaction in blocks {snapshot.blocks}. Check --as-of and --lookback: "
@@ -77,7 +76,7 @@ def build_features(
     elif snapshot.idle_accounts:
         idle = count(snapshot.idle_accounts, "account has", "accounts have")
         log.warning(f"{idle} no transaction in these blocks, so only zeros.")
-    return BuiltFeatures(snapshot, is_new, chosen.gaps, chosen.cut_off)
+    return BuiltFeatures(snapshot, is_new, cohort.gaps, cohort.cut_off, cohort.too_short)
 
 
 def list_features(*, snapshot: str | None = None, store: StoreLike = None) -> FeatureList:
@@ -129,6 +128,7 @@ def export_features(
     lookback: LengthLike | None = None,
     window: LengthLike | None = None,
     sql: FileLike | Iterable[FileLike] = (),
+    memory_limit: str | None = None,
     store: StoreLike = None,
 ) -> pl.DataFrame:
     """A snapshot's table, or for `rows` of `address, as_of`, each row's features as of its own moment.
@@ -143,7 +143,6 @@ def export_features(
                 "address,as_of. For a snapshot with them, run `gtx features build` first."
             )
         return find_snapshot(store, snapshot).read()
-    from gtx.featurestore.features.clock import parse_lookback
     from gtx.featurestore.features.training_set import training_set
 
     if snapshot and defines:
@@ -155,9 +154,8 @@ def export_features(
     else:
         with Store(store).read() as reader:
             definition = _define(reader, set or DEFAULT_SET, window or DEFAULT_WINDOW, sql)
-    return training_set(
-        Store(store), rows, definition, None if lookback is None else parse_lookback(lookback)
-    )
+    length = None if lookback is None else parse_lookback(lookback)
+    return training_set(Store(store), rows, definition, length, _bytes(memory_limit))
 
 
 def correlate_features(
@@ -193,6 +191,21 @@ def _define(
     from gtx.featurestore.features.custom import load_own_features
 
     return define(set, window, tuple(load_own_features(reader, file) for file in files))
+
+
+def _as_of(reader: StoreReader, given: MomentLike | None) -> Moment | None:
+    # Only histories reach over so many years that both readings of 20180301 can be meant.
+    if isinstance(given, str) and (time := digits_as_time(given)) and reader.manifest.parts_with("histories"):
+        raise InputError(
+            f"--as-of {given} could be a block or a date. Write {int(given):_} or {time.isoformat()}."
+        )
+    return None if given is None else parse_moment(given)
+
+
+def _bytes(memory_limit: str | None) -> int | None:
+    from gtx.featurestore.db.workspace import parse_memory_limit
+
+    return None if memory_limit is None else parse_memory_limit(memory_limit)
 
 
 def _listed(addresses: AddressesLike | None) -> list[str] | None:

@@ -35,6 +35,12 @@ SqlFiles = Annotated[
         "--sql", metavar="FILE", help="Your own features: a SELECT of address and numbers. Repeatable."
     ),
 ]
+MemoryLimit = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SIZE", envvar="GTX_MEMORY_LIMIT", help="Such as 4GB. What does not fit goes to TMPDIR."
+    ),
+]
 SnapshotName = Annotated[
     str | None,
     typer.Option(metavar="NAME", show_default="the newest", help="A snapshot, or its name's start."),
@@ -63,12 +69,7 @@ def build(
     window: Annotated[str, _WINDOW] = "10m",
     addresses: AddressesOption = None,
     sql: SqlFiles = None,
-    memory_limit: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE", envvar="GTX_MEMORY_LIMIT", help="Such as 4GB. What does not fit goes to TMPDIR."
-        ),
-    ] = None,
+    memory_limit: MemoryLimit = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -155,6 +156,7 @@ def export(
     lookback: Lookback = None,
     window: Annotated[str | None, _WINDOW] = None,
     sql: SqlFiles = None,
+    memory_limit: MemoryLimit = None,
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
@@ -171,6 +173,7 @@ def export(
         lookback=lookback,
         window=window,
         sql=sql or (),
+        memory_limit=memory_limit,
         store=context.obj,
     )
     print_rows(table, format, output)

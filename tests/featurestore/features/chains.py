@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import schema
 from gtx.etl.store import Store
-from gtx.etl.store.coverage import HistoryRange
+from gtx.etl.store.coverage import FETCHED, HistoryRange
 from gtx.etl.store.histories import add_histories
 from gtx.etl.store.manifest import BLOCKS
 from gtx.featurestore.features.compute import Stretch, compute_stretches
@@ -43,7 +43,7 @@ def add_blocks(store, transactions, first, last, *, finalized=True):
         edit.finalize(last if finalized else -1)
 
 
-def add_history(store, transactions, addresses, first, last, *, whole=True):
+def add_history(store, transactions, addresses, first, last, *, whole=True, tag=FETCHED):
     inside = [
         tx
         for tx in transactions
@@ -55,6 +55,7 @@ def add_history(store, transactions, addresses, first, last, *, whole=True):
             edit,
             _rows(inside),
             [HistoryRange(each, BlockSet.between(first, last), whole) for each in addresses],
+            tag,
         )
         edit.finalize(last)
 

@@ -5,6 +5,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
+from gtx.etl.store.coverage import LOOKED_UP
 from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
 from gtx.featurestore.features.definitions import define
 from gtx.featurestore.labels.evidence import latest_callers
@@ -48,13 +49,52 @@ def test_histories_give_their_owners_and_no_counterparty(store, small_chain, cap
     assert "No account has a transaction in blocks 0–5" in caplog.text
 
 
-def test_histories_are_seen_over_the_blocks_that_all_cover(store, small_chain, caplog):
+def test_histories_fetched_a_little_apart_are_seen_over_the_blocks_that_all_cover(store, small_chain):
+    add_history(store, small_chain, [ALICE], 0, 97)
+    add_history(store, small_chain, [BOB, CAROL], 0, 100)
+    snapshot = gtx.build_features(store=store).snapshot
+    assert (snapshot.blocks, snapshot.accounts) == (BlockSet.between(0, 97), 3)
+
+
+@pytest.mark.parametrize("addresses", [None, [ALICE, BOB]])
+@pytest.mark.parametrize(("first", "last"), [(15, 70), (0, 30), (90, 110), (150, 160)])
+def test_a_history_over_a_short_range_is_left_out_and_named(
+    store, small_chain, caplog, addresses, first, last
+):
+    add_history(store, small_chain, [ALICE], 0, 100)
+    add_history(store, small_chain, [BOB], first, last)
+    built = gtx.build_features(addresses=addresses, store=store)
+    assert (built.snapshot.blocks, counts(built.snapshot.read())) == (BlockSet.between(0, 100), [(ALICE, 4)])
+    assert built.too_short == [BOB]
+    assert f"1 history lacks many of blocks 0–100, over which the others are seen: {BOB}" in caplog.text
+    assert counts(gtx.query("FROM paper_features", store=store)) == [(ALICE, 4)]
+
+
+def test_a_short_history_counts_where_it_is_typical_or_has_the_blocks_asked_for(store, small_chain):
     add_history(store, small_chain, [ALICE], 0, 100)
     add_history(store, small_chain, [BOB], 15, 70)
-    snapshot = gtx.build_features(store=store).snapshot
-    assert (snapshot.blocks, counts(snapshot.read())) == (BlockSet.between(15, 70), [(ALICE, 1), (BOB, 2)])
-    assert f"because of {BOB}" in caplog.text
-    assert counts(gtx.query("FROM paper_features ORDER BY address", store=store)) == [(ALICE, 1), (BOB, 2)]
+    narrow = gtx.build_features(as_of=70, lookback="56blocks", store=store).snapshot
+    assert counts(narrow.read()) == [(ALICE, 1), (BOB, 2)]
+    add_history(store, small_chain, [CAROL], 15, 70)
+    assert counts(gtx.build_features(store=store).snapshot.read()) == [(ALICE, 1), (BOB, 2), (CAROL, 1)]
+
+
+@pytest.mark.parametrize("as_histories", [False, True])
+@pytest.mark.parametrize("options", [{}, {"as_of": "2024-01-01 00:11", "lookback": "50blocks"}])
+def test_what_was_only_looked_up_changes_no_default_snapshot(store, small_chain, as_histories, options):
+    if as_histories:
+        add_history(store, small_chain, [ALICE, BOB], 0, 70)
+    else:
+        add_blocks(store, small_chain, 1, 70)
+    before = gtx.build_features(store=store, **options).snapshot
+    live = counts(gtx.query("FROM paper_features ORDER BY address", store=store))
+
+    add_blocks(store.for_lookups(), small_chain, 60, 60)
+    add_blocks(store.for_lookups(), small_chain, 90, 100)
+    add_history(store, small_chain, [ALICE, CAROL], 0, 100, tag=LOOKED_UP)
+    again = gtx.build_features(store=store, **options)
+    assert (again.is_new, again.snapshot.name) == (False, before.name)
+    assert counts(gtx.query("FROM paper_features ORDER BY address", store=store)) == live
 
 
 def test_a_cut_off_history_is_named_and_gets_no_row(store, small_chain, caplog):
@@ -77,9 +117,6 @@ def test_what_the_store_lacks_is_refused(store, small_chain):
         gtx.build_features(addresses=[ALICE, BOB], store=store)
     with pytest.raises(StoreError, match="does not cover blocks 51–60"):
         compute_features(store, define(), BlockSet.between(0, 60), [ALICE])
-    add_history(store, small_chain, [BOB], 60, 100)
-    with pytest.raises(StoreError, match="do not all share"):
-        gtx.build_features(store=store)
 
 
 def test_views_of_an_empty_store_have_columns_and_no_rows(store):

@@ -4,11 +4,13 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 
 import polars as pl
 import pytest
 
 import gtx
+from gtx.etl.checksums import checksum_list
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.store import Store
 from tests.featurestore.features.chains import (
@@ -67,17 +69,23 @@ def test_a_wrong_name_removes_nothing(small_store):
 
 
 @pytest.mark.parametrize("ending", [".json", ".parquet"])
-def test_a_damaged_snapshot_is_named_and_can_be_built_again(small_store, ending):
+def test_a_snapshot_with_a_flipped_bit_is_never_read_and_can_be_built_again(small_store, ending):
     snapshot = gtx.build_features(store=small_store).snapshot
-    snapshot.path.with_suffix(ending).write_text("{")
-    with pytest.raises(StoreError, match=f"gtx features remove {snapshot.name}"):
-        gtx.export_features(store=small_store)
-    gtx.remove_features(snapshot.name, store=small_store)
-    assert gtx.build_features(store=small_store).snapshot.read().height == 3
+    rows, path = snapshot.read(), snapshot.path.with_suffix(ending)
+    content = bytearray(path.read_bytes())
+    content[content.index(b"600" if ending == ".json" else b"0xa")] ^= 1
+    path.write_bytes(content)
+    for read in (gtx.export_features, gtx.open_features, partial(gtx.query, "FROM features")):
+        with pytest.raises(StoreError, match=f"is damaged.*gtx features remove {snapshot.name}"):
+            read(store=small_store)
+    if ending == ".json":
+        gtx.remove_features(snapshot.name, store=small_store)
+    assert gtx.build_features(store=small_store).snapshot.read().equals(rows)
 
 
 def test_a_description_from_a_foreign_store_stays_text(small_store):
     record = gtx.build_features(store=small_store).snapshot.record_path
+    checksum_list(record).unlink()
     record.write_text(record.read_text().replace("Mean gas used", r"x\nSELECT 1 AS taken_over; --"))
     assert gtx.connect(small_store).sql("SELECT count(avg_gas) FROM features").fetchall() == [(3,)]
 

@@ -17,6 +17,7 @@ from tests.featurestore.features.chains import (
     BOB,
     CAROL,
     DAVE,
+    GENESIS,
     add_blocks,
     add_history,
     at,
@@ -52,7 +53,7 @@ def test_a_snapshot_ignores_everything_after_its_as_of_block(chain, as_of, lookb
 
 def test_building_again_changes_nothing(small_store):
     def files():
-        return {path: path.stat().st_mtime_ns for path in small_store.root.rglob("*") if path.is_file()}
+        return {path: path.stat().st_mtime_ns for path in small_store.root.rglob("*/*") if path.is_file()}
 
     first, before = gtx.build_features(store=small_store), files()
     again = gtx.build_features(store=small_store)
@@ -120,6 +121,37 @@ def test_dates_and_lookbacks_choose_blocks(store, small_chain, as_histories, as_
     built = gtx.build_features(set="paper", as_of=as_of, lookback=lookback, store=store)
     assert (built.snapshot.blocks, built.snapshot.as_of_block) == (BlockSet.between(first, last), last)
     assert not built.gaps
+
+
+@pytest.mark.parametrize(
+    ("as_of", "lookback", "expected"),
+    [
+        (1000, "2h", 6),  # 200 blocks after its last one are taken as 40 minutes, which leaves 80
+        (None, "2h", 2),
+        (800, "2h", 8),  # a block of its own, whose time is known
+        ("2024-01-01 04:00", "1h", 2),
+        ("2024-01-01 04:00", "420blocks", 4),
+    ],
+)
+def test_an_account_is_cut_by_its_own_times_whoever_else_is_stored(as_of, lookback, expected):
+    def slow(block, sender):  # a block every 15 seconds, where the chain's usual pace is 12
+        return at(block, sender, DAVE)._replace(time=GENESIS + 15 * block)
+
+    chain = [slow(block, ALICE) for block in range(20, 801, 60)] + [slow(999, BOB), slow(1290, BOB)]
+    for stored in ([ALICE], [ALICE, BOB]):
+        with new_store() as store:
+            add_history(store, chain, stored, 0, 1300)
+            built = gtx.build_features(set="paper", as_of=as_of, lookback=lookback, store=store)
+            asked = pl.DataFrame({"address": [ALICE, stored[-1]], "as_of": str(as_of or 1300)})
+            exported = gtx.export_features(asked, set="paper", lookback=lookback, store=store)
+            assert counts(built)[ALICE] == exported["tx_count"][0] == expected
+
+
+def test_scattered_blocks_bring_no_advice_to_fetch_all_between_them(store, caplog):
+    for block in (10, 90_000):
+        add_blocks(store, [at(block, ALICE, BOB)], block, block)
+    gtx.build_features(store=store)
+    assert "89,989 blocks are not covered" in caplog.text and "gtx fetch" not in caplog.text
 
 
 def test_gaps_are_reported_and_not_counted_as_seen(store, small_chain, caplog):
