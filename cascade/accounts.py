@@ -30,24 +30,37 @@ class Accounts:
     labels: np.ndarray  # (accounts,) true for an attacker
     bots: np.ndarray  # (accounts,) a number from 0 that only the senders of one bot share
     labels_are_derived: bool = False  # then a normal label means only that the sandwich rule saw nothing
+    # (accounts,) true for a normal account that is known to be a bot, such as an arbitrageur
+    other_bots: np.ndarray | None = None
 
     @classmethod
     def from_table(
         cls, table: pl.DataFrame, features: list[str], labels_are_derived: bool = False
     ) -> Accounts:
-        """Take rows of `address`, `label`, the features and, where known, `bot_id`."""
+        """Take rows of `address`, `label`, the features and, where known, `bot_id` and `is_other_bot`."""
         bot = pl.col("address")
         if "bot_id" in table.columns:
             bot = pl.coalesce("bot " + pl.col("bot_id").cast(pl.String), bot)
         bots = table.select(bot.rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
         labels = table["label"].cast(pl.Boolean).to_numpy()
-        return cls(feature_matrix(table, features), labels, bots, labels_are_derived)
+        other_bots = table["is_other_bot"].to_numpy() if "is_other_bot" in table.columns else None
+        return cls(feature_matrix(table, features), labels, bots, labels_are_derived, other_bots)
+
+    @property
+    def is_other_bot(self) -> np.ndarray:
+        return np.zeros(len(self), bool) if self.other_bots is None else self.other_bots
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: np.ndarray) -> Accounts:
-        return Accounts(self.features[rows], self.labels[rows], self.bots[rows], self.labels_are_derived)
+        return Accounts(
+            self.features[rows],
+            self.labels[rows],
+            self.bots[rows],
+            self.labels_are_derived,
+            self.is_other_bot[rows],
+        )
 
     def count_bots(self) -> int:
         """How many independent attackers there are."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from gtx.etl.errors import InputError
 
+from .accounts import Accounts
+
 Share = TypeVar("Share", float, np.ndarray)
 
 
@@ -17,17 +19,21 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 THRESHOLDS = sigmoid(np.linspace(-9, 9, 361))
+_PULL_TO_EQUAL_SHARES = 15  # in log-likelihood, for each squared unit of share
 
 
 class Calibration(msgspec.Struct, frozen=True):
-    slopes: np.ndarray  # (stages,)
+    slopes: np.ndarray  # (learners,)
     intercept: float
     threshold: float  # the one with the best macro F1 on validation data
     assured_precisions: np.ndarray  # (THRESHOLDS,) what validation supports with 95% confidence
 
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """(accounts, learners) -> (accounts,)"""
+        return np.asarray((scores * self.slopes).sum(axis=1) + self.intercept)
+
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """(accounts, stages) -> (accounts,)"""
-        return sigmoid((scores * self.slopes).sum(axis=1) + self.intercept)
+        return sigmoid(self.logits(scores))
 
     def threshold_for(self, precision: float | None) -> float:
         """The lowest threshold that assures a precision, or else the one that comes nearest."""
@@ -50,9 +56,41 @@ def check_precision(precision: float | None) -> None:
         raise InputError(f"--precision takes a number between 0 and 1, such as 0.95, not {precision:g}.")
 
 
-def calibrate(scores: np.ndarray, labels: np.ndarray, bots: np.ndarray, weights: np.ndarray) -> Calibration:
-    """Fit to validation scores, (accounts, stages). `weights` says how many accounts each row stands for."""
-    slopes, intercept = _platt(scores, labels, weights)
+def weigh_learners(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A factor for each learner's validation scores, (accounts, learners), by logistic regression.
+
+    Each learner starts with an equal share, and only evidence moves it from there: with a few dozen bots,
+    free weights would follow chance.
+    """
+    from scipy.optimize import minimize
+
+    deviations = np.maximum(scores.std(axis=0), 1e-6)
+    standard, equal = scores / deviations, np.full(len(deviations), 1 / len(deviations))
+    slope, intercept = _platt(standard @ equal, labels, weights)
+
+    def loss(shares_and_intercept: np.ndarray) -> float:
+        shares, intercept = shares_and_intercept[:-1], shares_and_intercept[-1]
+        logits = slope * standard @ shares + intercept
+        misfit = weights @ (np.logaddexp(0, logits) - labels * logits)
+        return float(misfit + _PULL_TO_EQUAL_SHARES * ((shares - equal) ** 2).sum() / 2)
+
+    found = minimize(loss, [*equal, intercept], bounds=[*[(0, None)] * len(equal), (None, None)])
+    return np.asarray(found.x[:-1] / deviations)
+
+
+def calibrate(
+    scores: np.ndarray, factors: np.ndarray, accounts: Accounts, weights: np.ndarray
+) -> Calibration:
+    """Calibrate `scores @ factors` on validation accounts. `weights` says how many each row stands for."""
+    slope, intercept = _platt(scores @ factors, accounts.labels, weights)
+    return with_thresholds(slope * factors, intercept, scores, accounts, weights)
+
+
+def with_thresholds(
+    slopes: np.ndarray, intercept: float, scores: np.ndarray, accounts: Accounts, weights: np.ndarray
+) -> Calibration:
+    """Complete a calibration with the best threshold, and the precision that each threshold assures."""
+    labels, bots = accounts.labels, accounts.bots
     probabilities = sigmoid(scores @ slopes + intercept)
     levels = THRESHOLDS.searchsorted(probabilities, side="right")
 
@@ -81,15 +119,15 @@ def wilson_interval(share: Share, trials: Share, z: float = 1.96) -> tuple[Share
     return (centre - margin) / (trials + z**2), (centre + margin) / (trials + z**2)
 
 
-def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Platt's scaling. Its softened targets keep the slope finite where the classes do not overlap."""
     from sklearn.linear_model import LogisticRegression
 
     attackers, normal = weights[labels].sum(), weights[~labels].sum()
     targets = np.where(labels, (attackers + 1) / (attackers + 2), 1 / (normal + 2))
     fitted = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-9).fit(
-        np.vstack([scores, scores]),
+        np.tile(scores, 2)[:, None],
         np.repeat([True, False], len(scores)),
         sample_weight=np.concatenate([weights * targets, weights * (1 - targets)]),
     )
-    return fitted.coef_[0], float(fitted.intercept_[0])
+    return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])

@@ -6,21 +6,25 @@ import msgspec
 import numpy as np
 
 from .calibration import Calibration
-from .stage1.scaling import Scaling
-from .stage1.svm import Svm, place
+from .stage1.scaling import RankScaling, StandardScaling
+from .stage1.svm import Svm
+from .stage1.trees import Ensembles
 from .stage2.graph import Graph
 from .stage2.network import Neighbourhood, Network
 from .threads import in_batches
 
 
 class Classifier(msgspec.Struct, frozen=True):
-    scaling: Scaling
+    """Each learner gives a score: the SVM, the trees, the network. A calibration weighs them."""
+
+    scaling: RankScaling | StandardScaling
     svm: Svm
     first_calibration: Calibration
     graph: Graph
-    network: Network | None  # none where validation showed that it does not help
-    calibration: Calibration  # weighs the stages in use against each other
+    network: Network | None  # none where validation did not show that it helps
+    calibration: Calibration
     precision: float | None = None  # what the threshold is to assure; otherwise it serves F1
+    trees: Ensembles | None = None  # none in the paper's method, and in models of format 1
 
     @property
     def threshold(self) -> float:
@@ -37,22 +41,29 @@ class Classifier(msgspec.Struct, frozen=True):
         scores = in_batches(lambda rows: self._scores(features[rows]), len(features))
         return self.calibration.probabilities(scores)
 
-    def look(self, features: np.ndarray) -> tuple[np.ndarray, Neighbourhood]:
-        """The SVM's margins for some accounts, and what the network then sees of them."""
-        ranks = self.scaling.rank(features)
-        points = place(ranks, self.svm.projection)
-        margins = self.svm.margins(points)
-        probabilities = self.first_calibration.probabilities(margins[:, None])
-        edges = self.graph.link(points, probabilities)
-        return margins, Neighbourhood(network_inputs(ranks, probabilities), edges)
+    def neighbourhood(self, features: np.ndarray) -> Neighbourhood:
+        """What the network sees of some accounts."""
+        return self._neighbourhood(*self._run_first_stage(features))
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
+        scaled, points, scores = self._run_first_stage(features)
         if self.network is None:
-            return self.svm.margins(place(self.scaling.rank(features), self.svm.projection))[:, None]
-        margins, seen = self.look(features)
-        return np.column_stack([margins, self.network.logits(seen).mean(axis=1)])
+            return scores
+        logits = self.network.logits(self._neighbourhood(scaled, points, scores))
+        return np.column_stack([scores, logits.mean(axis=1)])
 
+    def _run_first_stage(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        scaled = self.scaling.transform(features)
+        points = self.svm.place(scaled)
+        of_trees = [self.trees.logits(scaled)] if self.trees else []
+        return scaled, points, np.column_stack([self.svm.margins(points), *of_trees])
 
-def network_inputs(ranks: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """The first stage's probability joins the features, whose spread is brought to about 1."""
-    return np.column_stack([3 * ranks, probabilities - 0.5])
+    def _neighbourhood(self, scaled: np.ndarray, points: np.ndarray, scores: np.ndarray) -> Neighbourhood:
+        probabilities = self.first_calibration.probabilities(scores)
+        return Neighbourhood(
+            self.network_inputs(scaled, probabilities), self.graph.link(points, probabilities)
+        )
+
+    def network_inputs(self, scaled: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """The features, each with a standard deviation of about 1, and the first stage's probability."""
+        return np.column_stack([scaled / self.scaling.deviation, probabilities - 0.5])

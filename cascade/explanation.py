@@ -5,7 +5,6 @@ import polars as pl
 
 from .accounts import feature_matrix
 from .model import Model
-from .stage1.svm import MEAN_SQUARED_DISTANCE
 
 _ORDERS = 100
 
@@ -43,13 +42,14 @@ def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
     A distance of 1 is usual between training accounts. Attention is null where the network is not in use.
     """
     classifier = model.classifier
-    _, seen = classifier.look(feature_matrix(account, model.features))
+    seen = classifier.neighbourhood(feature_matrix(account, model.features))
     attention = classifier.network.attention(seen).mean(axis=1) if classifier.network else None
+    usual_distance = np.sqrt(2 * classifier.graph.points.var(axis=0).sum()) or 1
     neighbours = model.nodes[seen.edges.sources].select(
         "address",
         "label",
         first_stage_probability="probability",
-        distance=seen.edges.gaps[:, 0] * classifier.graph.radius / MEAN_SQUARED_DISTANCE**0.5,
+        distance=seen.edges.gaps[:, 0] * classifier.graph.radius / usual_distance,
         attention=pl.lit(attention, pl.Float64),
     )
     return neighbours.sort("attention", "distance", descending=[True, False])

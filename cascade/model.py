@@ -15,21 +15,24 @@ from .classifier import Classifier
 from .model_file import read_record, write_record
 from .provenance import Provenance
 
+METHODS = ("stacked", "paper")  # the first is the default
 QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-class Model(msgspec.Struct, frozen=True, rename={"provenance": "origin"}):  # the key in format 1
+class Model(msgspec.Struct, frozen=True):
     classifier: Classifier
     features: list[str]
     provenance: Provenance | None  # none for a user's own table of features
     labels_are_derived: bool  # then its figures measure agreement with the sandwich rule
     seed: int
     accounts: pl.DataFrame  # address, known_label, used_in_training: every labelled account
-    # address, label, bot, fold, first_stage_probability, first_stage_verdict, probability, is_attacker
+    # address, label, is_other_bot, bot, fold,
+    # first_stage_probability, first_stage_verdict, probability, is_attacker
     held_out: pl.DataFrame
     nodes: pl.DataFrame  # address, label, probability, x, y: the graph's training accounts, in its order
     edges: pl.DataFrame  # source, target: rows of `nodes`
     typical: pl.DataFrame  # feature, label and the QUANTILES
+    method: str  # one of METHODS, or "format 1"
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
         """Rows of `address` and features -> rows of `address, probability, is_attacker`.

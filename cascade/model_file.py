@@ -16,7 +16,7 @@ from gtx.etl.errors import InputError
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "gtx"
 
 
@@ -50,8 +50,8 @@ def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
             if _KEY not in (metadata := file.metadata() or {}):
                 raise ValueError("another program wrote it")
             header = msgspec.json.decode(metadata[_KEY], type=_Header)
-            if header.format != FORMAT:
-                raise ValueError(f"its format is {header.format}, and this gtx reads {FORMAT}")
+            if header.format not in (1, FORMAT):
+                raise ValueError(f"its format is {header.format}, and this gtx reads 1 to {FORMAT}")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if _checksum(header.record, tensors) != header.sha256:
             raise ValueError("its checksum does not match")
@@ -59,9 +59,16 @@ def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
         def from_tensor(wanted: type, name: str) -> Any:
             return pl.read_parquet(tensors[name].tobytes()) if wanted is pl.DataFrame else tensors[name]
 
-        return msgspec.json.decode(header.record, type=kind, dec_hook=from_tensor)
+        fields = msgspec.json.decode(header.record, type=dict)
+        return msgspec.convert(_upgrade(fields) if header.format == 1 else fields, kind, dec_hook=from_tensor)
     except (safetensors.SafetensorError, pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged or is not a gtx {noun} ({error}). {remedy}") from None
+
+
+def _upgrade(model: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a model of format 1, as today's format has them."""
+    model["classifier"]["scaling"]["type"] = "RankScaling"
+    return model | {"provenance": model["origin"], "method": "format 1"}
 
 
 def _checksum(fields: msgspec.Raw, tensors: dict[str, np.ndarray]) -> str:

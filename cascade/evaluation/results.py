@@ -14,6 +14,8 @@ FIRST_STAGE = "first stage"
 SECOND_STAGE = "second stage alone"
 CASCADE = "cascade"
 WITHOUT_EDGES = "cascade without edges"
+SVM = "SVM"
+FOREST = "random forest"
 TREES = "boosted trees"
 
 # The columns of a model's `held_out` frame that hold each stage's answers.
@@ -36,6 +38,8 @@ class Metrics(msgspec.Struct, frozen=True):
     attackers: int
     found: int
     false_alarms: int
+    other_bots: int  # the normal accounts that are known to be bots, such as arbitrageurs
+    false_alarms_among_bots: int
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,9 @@ class Evaluation(msgspec.Struct, frozen=True):
         return by_model.agg(figures.mean(), figures.std().fill_null(0).name.suffix("_sd"))
 
 
-def measure(labels: np.ndarray, probabilities: np.ndarray, flagged: np.ndarray) -> Metrics:
+def measure(
+    labels: np.ndarray, probabilities: np.ndarray, flagged: np.ndarray, is_other_bot: np.ndarray
+) -> Metrics:
     from sklearn import metrics
 
     by_class = metrics.precision_recall_fscore_support(labels, flagged, labels=[0, 1], zero_division=0)
@@ -76,6 +82,8 @@ def measure(labels: np.ndarray, probabilities: np.ndarray, flagged: np.ndarray) 
         attackers=int(labels.sum()),
         found=int((labels & flagged).sum()),
         false_alarms=int((~labels & flagged).sum()),
+        other_bots=int(is_other_bot.sum()),
+        false_alarms_among_bots=int((is_other_bot & flagged).sum()),
     )
 
 
@@ -101,4 +109,7 @@ def metrics_by_fold(held_out: pl.DataFrame) -> pl.DataFrame:
 
 def _measure(held_out: pl.DataFrame, stage: str) -> Metrics:
     probabilities, flagged = (held_out[column].to_numpy() for column in _ANSWERS[stage])
-    return measure(held_out["label"].to_numpy() == 1, probabilities, flagged)
+    is_other_bot = held_out.get_column(
+        "is_other_bot", default=pl.Series([False])
+    ).to_numpy()  # not in format 1
+    return measure(held_out["label"].to_numpy() == 1, probabilities, flagged, is_other_bot)

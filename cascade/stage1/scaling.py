@@ -1,6 +1,8 @@
-"""Scaling for heavy tails: every feature, and how features stand to each other, as ranks."""
+"""Scaling: by ranks, which suits heavy tails, or by standard deviations, as in the paper."""
 
 from __future__ import annotations
+
+from typing import ClassVar
 
 import msgspec
 import numpy as np
@@ -9,18 +11,28 @@ _QUANTILES = 64
 _RIDGE = 0.002
 
 
-class Scaling(msgspec.Struct, frozen=True):
+class StandardScaling(msgspec.Struct, frozen=True, tag=True):
+    deviation: ClassVar[float] = 1  # of a scaled column
+    means: np.ndarray
+    deviations: np.ndarray
+
+    def transform(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray((features - self.means) / self.deviations)
+
+
+class RankScaling(msgspec.Struct, frozen=True, tag=True):
     """Adds two contrasts a feature, then ranks every column among the training accounts.
 
     The contrasts are linear in the features' logarithms: what the others leave unexplained of each
     feature, and ratios of the most correlated pairs, such as the largest value over the mean value.
     """
 
+    deviation: ClassVar[float] = 1 / 3  # of a scaled column, roughly
     units: np.ndarray  # (features,) below this size a feature counts linearly
     contrasts: np.ndarray  # (features, contrasts)
     steps: np.ndarray  # (features + contrasts, steps) the values at which a rank rises
 
-    def rank(self, features: np.ndarray) -> np.ndarray:
+    def transform(self, features: np.ndarray) -> np.ndarray:
         """(accounts, features) -> (accounts, features + contrasts), from -0.5 to 0.5."""
         columns = _columns(features, self.units, self.contrasts)
         ranks = np.empty_like(columns)
@@ -29,7 +41,7 @@ class Scaling(msgspec.Struct, frozen=True):
         return np.asarray(ranks.T / self.steps.shape[1] - 0.5)
 
 
-def fit_scaling(features: np.ndarray, labels: np.ndarray) -> Scaling:
+def fit_scaling(features: np.ndarray, labels: np.ndarray) -> RankScaling:
     small = [np.quantile(sizes[sizes > 0], 0.05) if sizes.any() else 1 for sizes in abs(features.T)]
     units = np.array(small, float) / 4
     logs = np.arcsinh(features / units)
@@ -41,7 +53,7 @@ def fit_scaling(features: np.ndarray, labels: np.ndarray) -> Scaling:
     quantiles = np.quantile(columns, levels, axis=1, weights=weights, method="inverted_cdf").T
     # Half a step at each quantile and half just above it, so that equal values get their mean rank.
     steps = np.hstack([quantiles, np.nextafter(quantiles, np.float32(np.inf))])
-    return Scaling(units, contrasts, np.sort(steps))
+    return RankScaling(units, contrasts, np.sort(steps))
 
 
 def _columns(features: np.ndarray, units: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
@@ -50,7 +62,7 @@ def _columns(features: np.ndarray, units: np.ndarray, contrasts: np.ndarray) -> 
 
 
 def _standardise(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns' correlations, and the factors that give each a spread of 1, or 0 if it is constant."""
+    """The columns' correlations, and the factors that give each a deviation of 1, or 0 if it is constant."""
     varies = np.ptp(columns, axis=0) > 0
     factors = np.divide(1, columns.std(axis=0), out=np.zeros(len(varies)), where=varies)
     standard = (columns - columns.mean(axis=0)) * factors

@@ -1,7 +1,8 @@
-"""The first stage as fitted: an RBF support vector machine over points placed by a learned projection."""
+"""The RBF support vector machine as fitted, over points that a projection places."""
 
 import msgspec
 import numpy as np
+from numpy.typing import DTypeLike
 
 MEAN_SQUARED_DISTANCE = 2.0**16  # between training points
 
@@ -13,6 +14,9 @@ class Svm(msgspec.Struct, frozen=True):
     intercept: float
     gamma: float
 
+    def place(self, scaled: np.ndarray) -> np.ndarray:
+        return place(scaled, self.projection, self.support.dtype)
+
     def margins(self, points: np.ndarray) -> np.ndarray:
         """(accounts, dimensions) -> (accounts,), above 0 on the attackers' side."""
         similarities = rbf(squared_distances(points, self.support), self.gamma)
@@ -20,13 +24,13 @@ class Svm(msgspec.Struct, frozen=True):
         return np.asarray(np.einsum("as,s->a", similarities, self.weights).astype(float) + self.intercept)
 
 
-def place(ranks: np.ndarray, projection: np.ndarray) -> np.ndarray:
+def place(ranks: np.ndarray, projection: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
     """(accounts, ranks) -> (accounts, dimensions).
 
-    Coordinates are whole numbers, so distances are exact in single precision: an account has the same
+    Coordinates are whole numbers, so distances have no rounding error: an account has the same
     neighbours whatever is scored with it.
     """
-    return np.asarray(np.rint(ranks @ projection), np.float32)
+    return np.asarray(np.rint(ranks @ projection), dtype)
 
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:

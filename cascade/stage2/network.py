@@ -1,6 +1,6 @@
 """The second stage as fitted: a graph attention network (Veličković et al., 2018).
 
-`network_search` trains it with torch-geometric. Scoring repeats its forward pass in numpy, which spares
+`network_fitting` trains it with torch-geometric. Scoring repeats its forward pass in numpy, which spares
 each scoring process the seconds and the memory that importing torch takes.
 """
 
@@ -22,7 +22,7 @@ class Neighbourhood(NamedTuple):
 
 
 class Network(msgspec.Struct, frozen=True):
-    """One attention layer. Each head was trained without one fold, and gives an opinion of its own."""
+    """One attention layer. Each head was trained without one fold, and gives a logit of its own."""
 
     messages: np.ndarray  # (nodes, heads, hidden) what each training account sends along its edges
     source_attention: np.ndarray  # (nodes, heads)

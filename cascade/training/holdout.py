@@ -9,9 +9,9 @@ from gtx.etl.runtime.progress import progress
 
 from ..accounts import Accounts
 from ..classifier import Classifier
-from ..model import QUANTILES, Model
+from ..model import METHODS, QUANTILES, Model
 from ..provenance import Provenance
-from .fitting import FirstStage, add_second_stage, fit_first_stage
+from .fitting import Fitted, fit_cascade
 
 TEST_FOLDS = 5
 BOTS_FOR_ONE_SPLIT = 150  # with fewer, a fifth of them is too small a test, so every fifth takes a turn
@@ -25,34 +25,44 @@ def train_model(
     seed: int = 0,
     precision: float | None = None,
     folds: np.ndarray | None = None,
+    method: str = METHODS[0],
 ) -> Model:
     """`folds` replaces the random split into fifths, of which the first is the test set."""
     folds = accounts.assign_folds(TEST_FOLDS, seed) if folds is None else folds
     one_split = accounts.count_bots() >= BOTS_FOR_ONE_SPLIT
     used = folds != 0 if one_split else np.ones(len(accounts), bool)
 
+    fit_method = fit_cascade
+    if method == "paper":
+        from .paper import fit_paper_cascade as fit_method
+
     with progress("Training", 1 if one_split else 1 + TEST_FOLDS, "fits") as advance:
 
-        def fit(rows: np.ndarray) -> tuple[FirstStage, Classifier]:
-            first = fit_first_stage(accounts[rows], seed)
-            classifier = add_second_stage(first).aiming_at(precision)
+        def fit(rows: np.ndarray) -> Fitted:
+            fitted = fit_method(accounts[rows], seed)
             advance(1)
-            return first, classifier
+            return fitted._replace(classifier=fitted.classifier.aiming_at(precision))
 
-        first, classifier = fit(used)
-        classifier.calibration.require(precision)
-        tested = [classifier] if one_split else [fit(folds != fold)[1] for fold in range(TEST_FOLDS)]
+        final = fit(used)
+        final.classifier.calibration.require(precision)
+        tested = [final] if one_split else [fit(folds != fold) for fold in range(TEST_FOLDS)]
 
     known = pl.DataFrame(
-        {"address": addresses, "label": accounts.labels.astype(np.int8), "bot": accounts.bots, "fold": folds}
+        {
+            "address": addresses,
+            "label": accounts.labels.astype(np.int8),
+            "is_other_bot": accounts.is_other_bot,
+            "bot": accounts.bots,
+            "fold": folds,
+        }
     )
     answers = [
-        known.filter(fold=fold).hstack(_answers(fitted, accounts.features[folds == fold]))
+        known.filter(fold=fold).hstack(_answers(fitted.classifier, accounts.features[folds == fold]))
         for fold, fitted in enumerate(tested)
     ]
-    nodes, edges = _describe_graph(first, known.filter(used))
+    nodes, edges = _describe_graph(final, known.filter(used))
     return Model(
-        classifier,
+        final.classifier,
         features,
         provenance,
         accounts.labels_are_derived,
@@ -62,6 +72,7 @@ def train_model(
         nodes=nodes,
         edges=edges,
         typical=_typical_values(accounts[used], features),
+        method=method,
     )
 
 
@@ -79,12 +90,15 @@ def _answers(classifier: Classifier, features: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _describe_graph(first: FirstStage, trained: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    graph, sample = first.classifier.graph, first.sample
-    nodes = trained[sample.rows[: sample.nodes]].select(
-        "address", "label", probability=graph.probabilities, x=graph.points[:, 0], y=graph.points[:, 1]
+def _describe_graph(fitted: Fitted, trained: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    graph, edges = fitted.classifier.graph, fitted.edges
+    nodes = trained[fitted.nodes].select(
+        "address",
+        "label",
+        probability=graph.probabilities,
+        x=graph.points[:, 0],
+        y=graph.points[:, 1 % graph.points.shape[1]],
     )
-    edges = first.edges.into_first(sample.nodes)
     return nodes, pl.DataFrame({"source": edges.sources, "target": edges.targets})
 
 

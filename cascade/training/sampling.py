@@ -8,8 +8,7 @@ import numpy as np
 
 from ..accounts import Accounts
 from ..stage1.scaling import fit_scaling
-from ..stage1.svm import place
-from ..stage1.svm_search import GRID, fit_svms
+from ..stage1.svm_fitting import fit_svm
 from ..threads import in_batches
 
 MOST_NODES = 3000
@@ -55,13 +54,27 @@ def draw_sample(accounts: Accounts, seed: int) -> Sample:
     )
 
 
+def draw_plain_sample(accounts: Accounts, seed: int) -> np.ndarray:
+    """Random rows, few enough for an SVM's grid search. The rarer class is kept whole if it fits."""
+    shuffled = np.random.default_rng(seed).permutation(len(accounts))
+    shuffled = shuffled[np.argsort(_turns(accounts.bots[shuffled]), kind="stable")]
+    rarer, commoner = sorted((shuffled[accounts.labels[shuffled] == label] for label in (0, 1)), key=len)
+    rarer = rarer[: MOST_NODES // 2]
+    return np.sort(np.concatenate([rarer, commoner[: MOST_NODES - len(rarer)]]))
+
+
 def _limit_senders_per_bot(attackers: np.ndarray, bots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Let the bots take turns to give a sender, so that the largest does not drown the rest."""
+    turns = _turns(bots)
+    taken = np.argsort(turns, kind="stable")[: min((turns < _MOST_SENDERS_PER_BOT).sum(), MOST_NODES // 2)]
+    return attackers[taken], np.delete(attackers, taken)
+
+
+def _turns(bots: np.ndarray) -> np.ndarray:
+    """Number each bot's senders from 0. Taking them in that order keeps one bot from drowning the rest."""
     by_bot = np.argsort(bots, kind="stable")
     turns = np.empty(len(bots), int)
     turns[by_bot] = np.arange(len(bots)) - bots[by_bot].searchsorted(bots[by_bot])
-    taken = np.argsort(turns, kind="stable")[: min((turns < _MOST_SENDERS_PER_BOT).sum(), MOST_NODES // 2)]
-    return attackers[taken], np.delete(attackers, taken)
+    return turns
 
 
 def _pilot_margins(
@@ -69,9 +82,9 @@ def _pilot_margins(
 ) -> np.ndarray:
     pilot = accounts[np.concatenate([attackers, normal])]
     scaling = fit_scaling(pilot.features, pilot.labels)
-    (svm,) = fit_svms(scaling.rank(pilot.features), pilot.labels, GRID[:1])
+    svm = fit_svm(scaling.transform(pilot.features), pilot.labels)
 
     def margins(batch: slice) -> np.ndarray:
-        return svm.margins(place(scaling.rank(accounts.features[rows[batch]]), svm.projection))
+        return svm.margins(svm.place(scaling.transform(accounts.features[rows[batch]])))
 
     return in_batches(margins, len(rows))

@@ -65,10 +65,11 @@ def _grouped(accounts: Accounts, repeats: int, seed: int) -> tuple[pl.DataFrame,
 
 
 def _as_in_paper(accounts: Accounts, repeats: int, seed: int) -> tuple[pl.DataFrame, list[str]]:
-    from gtx.cascade.evaluation.paper import follow_paper, paper_sized, split_twice
+    from gtx.cascade.evaluation.paper import follow_paper, split_twice
     from gtx.cascade.evaluation.protocols import tabulate
+    from gtx.cascade.training.sampling import draw_plain_sample
 
-    drawn = paper_sized(accounts, seed)
+    drawn = accounts[draw_plain_sample(accounts, seed)]
     splits = [split_twice(drawn, seed + repeat) for repeat in range(repeats)]
     seen = [trains_first[fifths == 0] for trains_first, fifths in splits]
     notes = [

@@ -1,4 +1,4 @@
-"""Fit the second stage with torch-geometric: a Bayesian search, each trial trained in rounds."""
+"""Fit the second stage with torch-geometric, in rounds of a few epochs, until validation stops improving."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,22 +6,27 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-import optuna
 import torch
 from torch_geometric.nn import GATConv
 
 from .network import NEGATIVE_SLOPE, Neighbourhood, Network
 
-_TRIALS = 4
 _MOST_ROUNDS = 10
 _EPOCHS_PER_ROUND = 5
 _PATIENCE = 2  # rounds without a better validation loss
-_FIRST_GUESS = {"hidden": 16, "learning_rate": 0.05, "dropout": 0.2, "weight_decay": 1e-3}
+
+
+class Settings(NamedTuple):
+    hidden: int = 16
+    dropout: float = 0.2
+    learning_rate: float = 0.05
+    weight_decay: float = 1e-3
 
 
 class TrainingGraph(NamedTuple):
     seen: Neighbourhood  # of the nodes themselves
     sent: np.ndarray  # (nodes, sent) what a node tells its neighbours
+    offsets: np.ndarray  # (nodes,) logits that the network's own are added to
     labels: np.ndarray  # (nodes,)
     trains: np.ndarray  # (nodes, heads) whether a head learns from a node
     validates: np.ndarray  # (nodes, heads) whether a head is checked on a node
@@ -47,6 +52,7 @@ class Attention(torch.nn.Module):
                 residual=True,
             )
         self.dropout = torch.nn.Dropout(dropout)
+        # With a readout of zeros, training starts from the offsets.
         self.readout = torch.nn.Parameter(torch.zeros(heads, hidden))
         self.readout_bias = torch.nn.Parameter(torch.zeros(heads))
         self.to(device)
@@ -79,37 +85,26 @@ class Attention(torch.nn.Module):
         return Network(**{name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()})
 
 
-def search_network(graph: TrainingGraph, seed: int) -> Network:
-    """The network with the lowest validation loss in any round of any trial."""
-    outcomes: list[tuple[float, Network]] = []
+def fit_network(graph: TrainingGraph, seed: int, settings: Settings | None = None) -> tuple[float, Network]:
+    """The lowest validation loss of any round, and the network as it was then."""
     with _repeatable(seed) as device:
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=2, seed=seed))
-        study.enqueue_trial(_FIRST_GUESS)
-        for _ in range(_TRIALS):
-            trial = study.ask()
-            outcomes.append(_train(graph, trial, device))
-            study.tell(trial, outcomes[-1][0])
-    return min(outcomes, key=lambda outcome: outcome[0])[1]
+        return _train(graph, settings or Settings(), device)
 
 
-def _train(graph: TrainingGraph, trial: optuna.Trial, device: torch.device) -> tuple[float, Network]:
-    hidden, dropout = trial.suggest_int("hidden", 8, 24, step=4), trial.suggest_float("dropout", 0, 0.5)
-    model = Attention(graph, hidden, dropout, device)
+def _train(graph: TrainingGraph, settings: Settings, device: torch.device) -> tuple[float, Network]:
+    model = Attention(graph, settings.hidden, settings.dropout, device)
     optimiser = torch.optim.Adam(
-        model.parameters(),
-        lr=trial.suggest_float("learning_rate", 0.02, 0.1, log=True),
-        weight_decay=trial.suggest_float("weight_decay", 1e-4, 3e-3, log=True),
-        fused=True,
+        model.parameters(), lr=settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
-    labels, trains, validates = (
+    offsets, labels, trains, validates = (
         torch.tensor(array, dtype=torch.float32, device=device)
-        for array in (graph.labels[:, None], graph.trains, graph.validates)
+        for array in (graph.offsets[:, None], graph.labels[:, None], graph.trains, graph.validates)
     )
 
     def loss(counted: torch.Tensor) -> torch.Tensor:
         weights = counted / counted.sum()
         return torch.nn.functional.binary_cross_entropy_with_logits(
-            model(), labels.expand_as(counted), weights, reduction="sum"
+            offsets + model(), labels.expand_as(counted), weights, reduction="sum"
         )
 
     best_loss, best_round, best = float("inf"), 0, model.export()
@@ -132,11 +127,9 @@ def _train(graph: TrainingGraph, trial: optuna.Trial, device: torch.device) -> t
 @contextmanager
 def _repeatable(seed: int) -> Iterator[torch.device]:
     """Choose the device and make it deterministic, then put the caller's settings back."""
-    threads, verbosity = torch.get_num_threads(), optuna.logging.get_verbosity()
-    on_gpu = torch.cuda.is_available()
+    threads, on_gpu = torch.get_num_threads(), torch.cuda.is_available()
     switch_determinism = on_gpu and not torch.are_deterministic_algorithms_enabled()
     torch.set_num_threads(1)
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     if switch_determinism:
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
@@ -145,7 +138,6 @@ def _repeatable(seed: int) -> Iterator[torch.device]:
             yield torch.device("cuda" if on_gpu else "cpu")
     finally:
         torch.set_num_threads(threads)
-        optuna.logging.set_verbosity(verbosity)
         if switch_determinism:
             torch.use_deterministic_algorithms(False)
 
