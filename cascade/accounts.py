@@ -16,11 +16,11 @@ MOST_FEATURES = 500
 
 
 class TooFewBotsError(InputError):
-    def __init__(self, bots: int, attackers: int, remedy: str = "Label more attackers.") -> None:
+    def __init__(self, bots: int, attackers: int, remedy: str, needed: int = FEWEST_BOTS) -> None:
         self.bots, self.attackers = bots, attackers
         super().__init__(
             f"Too few independent bots to train on: the labels hold {count(attackers, 'attacker')} from "
-            f"{count(bots, 'bot')}, and at least {FEWEST_BOTS} bots are needed. {remedy}"
+            f"{count(bots, 'bot')}, and at least {needed} bots are needed. {remedy}"
         )
 
 
@@ -75,7 +75,9 @@ class Accounts:
             fold_of_bot[of_one_class] = np.arange(len(of_one_class)) % folds
         return np.asarray(fold_of_bot[self.bots])
 
-    def require_trainable(self) -> None:
+    def require_trainable(
+        self, fewest_bots: int = FEWEST_BOTS, fewest_normal: int = FEWEST_NORMAL_ACCOUNTS
+    ) -> None:
         if (features := self.features.shape[1]) > MOST_FEATURES:
             raise InputError(
                 f"There are {features:,} features, and a model takes {MOST_FEATURES}. Drop some."
@@ -83,14 +85,14 @@ class Accounts:
         attackers, normal = int(self.labels.sum()), len(np.unique(self.bots[~self.labels]))
         if not normal and attackers:
             raise InputError("The labels hold one class only: all are attackers. Add normal accounts.")
-        if (bots := self.count_bots()) < FEWEST_BOTS:
+        if (bots := self.count_bots()) < fewest_bots:
             one_class = "" if attackers else "They hold one class only. "
-            raise TooFewBotsError(bots, attackers, f"{one_class}Label more attackers.")
-        if normal < FEWEST_NORMAL_ACCOUNTS:
+            raise TooFewBotsError(bots, attackers, f"{one_class}Label more attackers.", fewest_bots)
+        if normal < fewest_normal:
             shared = ", or empty their bot_id, since those that share one count once"
             raise InputError(
                 f"Too few normal accounts to train on: the labels hold {normal}, and at least "
-                f"{FEWEST_NORMAL_ACCOUNTS} are needed. Label more{shared * (normal < len(self) - attackers)}."
+                f"{fewest_normal} are needed. Label more{shared * (normal < len(self) - attackers)}."
             )
 
 

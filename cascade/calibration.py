@@ -64,8 +64,11 @@ def weigh_learners(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) 
     """
     from scipy.optimize import minimize
 
-    deviations = np.maximum(scores.std(axis=0), 1e-6)
-    standard, equal = scores / deviations, np.full(len(deviations), 1 / len(deviations))
+    deviations = np.maximum(scores.std(axis=0), 0.05)  # a learner that found nothing is not blown up
+    standard, equal = (
+        (scores - scores.mean(axis=0)) / deviations,
+        np.full(len(deviations), 1 / len(deviations)),
+    )
     slope, intercept = _platt(standard @ equal, labels, weights)
 
     def loss(shares_and_intercept: np.ndarray) -> float:

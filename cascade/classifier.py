@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from .calibration import Calibration
+from .calibration import Calibration, sigmoid
 from .stage1.scaling import RankScaling, StandardScaling
 from .stage1.svm import Svm
 from .stage1.trees import Ensembles
@@ -36,10 +36,12 @@ class Classifier(msgspec.Struct, frozen=True):
     def aiming_at(self, precision: float | None) -> Classifier:
         return msgspec.structs.replace(self, precision=precision)
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
+    def logits(self, features: np.ndarray) -> np.ndarray:
         """(accounts, features) -> (accounts,)"""
-        scores = in_batches(lambda rows: self._scores(features[rows]), len(features))
-        return self.calibration.probabilities(scores)
+        return self.calibration.logits(in_batches(lambda rows: self._scores(features[rows]), len(features)))
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        return sigmoid(self.logits(features))
 
     def neighbourhood(self, features: np.ndarray) -> Neighbourhood:
         """What the network sees of some accounts."""

@@ -10,15 +10,17 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gtx.etl.wording import count
+
 from .accounts import Accounts
 from .calibration import check_precision
-from .training.fitting import add_second_stage, fit_first_stage
+from .training.fitting import fit_cascade
 
 
 class Cascade(ClassifierMixin, BaseEstimator):
-    """An RBF SVM followed by a graph attention network, for two classes of which the greater is the attacker.
+    """An SVM and trees, then a graph attention network. Of the two classes, the greater is the attacker.
 
-    It takes raw features, and scales, tunes and calibrates itself by cross-validation within `fit`.
+    It takes raw features, and scales and calibrates itself by cross-validation within `fit`.
 
     Parameters
     ----------
@@ -40,14 +42,18 @@ class Cascade(ClassifierMixin, BaseEstimator):
         check_consistent_length(y, groups)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2:
-            raise ValueError(f"Only binary classification is supported; y has {len(self.classes_)} classes.")
+            classes = count(len(self.classes_), "class", "classes")
+            raise ValueError(f"Only binary classification is supported. y has {classes}.")
         bots = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         accounts = Accounts(features, labels == 1, bots)
-        accounts.require_trainable()
+        if groups is None:  # scikit-learn expects an estimator to fit even a tiny table
+            accounts.require_trainable(fewest_bots=3, fewest_normal=3)
+        else:
+            accounts.require_trainable()
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**30)
-        classifier = add_second_stage(fit_first_stage(accounts, int(seed)))
+        classifier = fit_cascade(accounts, int(seed)).classifier
         classifier.calibration.require(self.precision)
         self.classifier_ = classifier.aiming_at(self.precision)
         self.threshold_ = self.classifier_.threshold

@@ -3,10 +3,41 @@
 import numpy as np
 import polars as pl
 
+from gtx.featurestore.features.definitions import Column
+
 from .accounts import feature_matrix
 from .model import Model
 
 _ORDERS = 100
+_MOST_REASONS = 3
+_LEAST_WEIGHT = 0.1  # of a reason, as a share of the strongest one's
+
+
+def reasons(model: Model, accounts: pl.DataFrame) -> pl.DataFrame:
+    """Rows of `address` and features -> rows of `address, reasons`: up to three, the strongest first.
+
+    They say what sets a suspect apart from a typical normal account, and any other from a typical attacker.
+    """
+    columns = {each.name: each for each in model.provenance.definition.columns} if model.provenance else {}
+    normal, attacker = _typical_accounts(model)
+
+    def in_words(feature: int, value: float) -> str:
+        name = model.features[feature]
+        column = columns.get(name, Column(name, "", ""))
+        own, of_normal, of_attacker = (
+            _spell(each, column.unit) for each in (value, normal[feature], attacker[feature])
+        )
+        typical = f"A typical normal account has {of_normal}, and a typical attacker {of_attacker}."
+        return f"{column.description or name}: {own}. {typical}"
+
+    features, sentences = feature_matrix(accounts, model.features), []
+    suspected = model.classifier.probabilities(features) >= model.classifier.threshold
+    for values, is_suspected in zip(features, suspected, strict=True):
+        weights = _pulls(model, values, normal) if is_suspected else -_pulls(model, values, attacker)
+        strongest = np.argsort(-weights, kind="stable")[:_MOST_REASONS]
+        least = _LEAST_WEIGHT * max(weights.max(), 1e-6)
+        sentences.append([in_words(each, values[each]) for each in strongest if weights[each] > least])
+    return accounts.select("address", reasons=pl.Series(sentences, dtype=pl.List(pl.String)))
 
 
 def feature_effects(model: Model, account: pl.DataFrame) -> pl.DataFrame:
@@ -17,9 +48,7 @@ def feature_effects(model: Model, account: pl.DataFrame) -> pl.DataFrame:
     its feature brings. So the effects add up to the difference between the two accounts.
     """
     values = feature_matrix(account, model.features)[0]
-    normal, attacker = (
-        model.typical.filter(label=label)["median"].cast(pl.Float32).to_numpy() for label in (0, 1)
-    )
+    normal, attacker = _typical_accounts(model)
     turns = np.random.default_rng(0).permuted(np.tile(np.arange(len(values)), (_ORDERS, 1)), axis=1)
     changed = turns[:, None, :] < np.arange(len(values) + 1)[:, None]  # (orders, steps, features)
     mixtures = np.where(changed, values, normal).reshape(-1, len(values))
@@ -53,3 +82,25 @@ def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
         attention=pl.lit(attention, pl.Float64),
     )
     return neighbours.sort("attention", "distance", descending=[True, False])
+
+
+def _typical_accounts(model: Model) -> np.ndarray:
+    """The median normal account and the median attacker, (2, features)."""
+    return np.array([model.typical.filter(label=label)["median"] for label in (0, 1)], np.float32)
+
+
+def _pulls(model: Model, values: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """What each value adds to the logit when the other account gets it, plus when this one keeps it."""
+    swapped = np.eye(
+        len(values) + 1, len(values), dtype=bool
+    )  # one feature in each row, and none in the last
+    mixtures = np.vstack([np.where(swapped, values, other), np.where(swapped, other, values)])
+    given, lost = model.classifier.logits(mixtures).reshape(2, -1)
+    return np.asarray((given - given[-1] + lost[-1] - lost)[:-1])
+
+
+def _spell(value: float, unit: str) -> str:
+    if unit == "share":
+        return f"{100 * value:.3g}%"
+    number = f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+    return f"{number} {unit}" if unit in ("gas", "ether", "seconds", "gas per ether") else number

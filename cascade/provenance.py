@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import logging
+
 import msgspec
 
 from gtx.etl.errors import InputError, name_some
 from gtx.etl.wording import count
 from gtx.featurestore.features.definitions import FeatureDefinition
+
+log = logging.getLogger(__name__)
 
 
 class Provenance(msgspec.Struct, frozen=True):
@@ -18,6 +22,22 @@ class Provenance(msgspec.Struct, frozen=True):
     population: str
     chain_id: int | None
     simulated: bool
+    as_of_block: int | None = None  # this and the next are not in format 1
+    fork_sides: dict[str, str] = {}  # before, after or across each fork that repriced gas
+
+    def has_blocks_of(self, other: Provenance) -> bool:
+        return self.snapshot == other.snapshot or (self.as_of_block, self.span) == (
+            other.as_of_block,
+            other.span,
+        )
+
+    def warn_of_forks(self, scored_sides: dict[str, str]) -> None:
+        for fork, side in self.fork_sides.items():
+            if side != "across" and scored_sides.get(fork, side) != side:
+                log.warning(
+                    f"The model was trained on blocks {side} the {fork} fork, which repriced gas, and these "
+                    f"lie {scored_sides[fork]} it. Its scores may be off: train one on blocks like these."
+                )
 
     def accepts_span(self, span: int) -> bool:
         """Counts and maxima grow with the span, so it may be at most twice as long or as short."""

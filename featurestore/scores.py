@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import io
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gtx.etl.disk import replacing
+from gtx.etl.checksums import DamagedFile, replacing_checked, require_intact
+from gtx.sql.text import literal
 
 from .db import scans
+from .lineage import Lineage, behind, record_lineage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,6 +19,9 @@ if TYPE_CHECKING:
     from gtx.etl.blockset import BlockSet
     from gtx.etl.store import Store, StoreReader
 
+log = logging.getLogger(__name__)
+
+_REMEDY = "Run `gtx cascade score` again."
 _COLUMNS = {
     "address": "VARCHAR",
     "probability": "DOUBLE",
@@ -29,11 +36,29 @@ def scores_path(store: Store) -> Path:
     return store.root / "scores" / "scores.parquet"
 
 
-def save_scores(store: Store, scores: pl.DataFrame) -> None:
-    with replacing(scores_path(store)) as temporary:
-        scores.select(*_COLUMNS).write_parquet(temporary, compression="snappy")
+def save_scores(store: Store, scores: pl.DataFrame, lineage: Lineage | None = None) -> None:
+    # Python writes the file, since polars would report a full disk as an error of its own.
+    scores.select(*_COLUMNS).write_parquet(content := io.BytesIO(), compression="snappy")
+    with replacing_checked(scores_path(store)) as temporary:
+        temporary.write_bytes(content.getbuffer())
+    if lineage:
+        record_lineage(scores_path(store), lineage)
+
+
+def scores_behind(store: Store) -> list[str]:
+    """A sentence for each change since the scores were stored: of the model, labels or blocks."""
+    return behind(store, scores_path(store))
 
 
 def stored_scores(reader: StoreReader, blocks: BlockSet | None) -> str:
-    path = scores_path(reader.store)
-    return scans.scan_files([path]) if path.exists() else scans.no_rows(_COLUMNS)
+    store, path = reader.store, scores_path(reader.store)
+    if not path.exists():
+        return scans.no_rows(_COLUMNS | {"behind": "VARCHAR"})
+    try:
+        require_intact(store.root, path, _REMEDY)
+    except DamagedFile as error:  # only a query of this view fails, and not a connection that has it
+        columns = ", ".join(f"NULL::{kind} AS {name}" for name, kind in _COLUMNS.items())
+        return f"SELECT {columns}, NULL::VARCHAR AS behind WHERE error({literal(str(error))})"
+    if changes := " ".join(scores_behind(store)):
+        log.warning(f"The scores may be out of date. {changes} {_REMEDY}")
+    return f"SELECT *, nullif({literal(changes)}, '') AS behind FROM ({scans.scan_files([path])})"

@@ -13,6 +13,7 @@ from .api.features import (
 from .api.fetching import fetch, follow
 from .api.importing import import_files
 from .api.labelling import label
+from .api.models import compare_models, list_models, use_model
 from .api.querying import connect, query
 from .api.reporting import write_report
 from .api.scoring import score
@@ -28,6 +29,7 @@ __all__ = [
     "Cascade",
     "GtxError",
     "build_features",
+    "compare_models",
     "connect",
     "correlate_features",
     "demo",
@@ -39,6 +41,7 @@ __all__ = [
     "import_files",
     "label",
     "list_features",
+    "list_models",
     "load_model",
     "open_features",
     "query",
@@ -47,6 +50,7 @@ __all__ = [
     "show_features",
     "status",
     "train",
+    "use_model",
     "verify",
     "watch",
     "write_report",

@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 def tabulate(repeat: Callable[[int], Iterable[Outcome]], repeats: int) -> pl.DataFrame:
     rows = []
-    with progress("Evaluating", repeats, "repeats") as advance:
+    with progress("Evaluating", repeats, "repeats") as advance, threadpool_limits(1):
         for number in range(repeats):
             rows += [
                 {"repeat": number, "model": model, **msgspec.structs.asdict(metrics), "seconds": seconds}

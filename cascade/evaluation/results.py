@@ -88,7 +88,7 @@ def measure(
 
 
 def stage_result(held_out: pl.DataFrame, stage: str) -> StageResult:
-    metrics = _measure(held_out, stage)
+    metrics = measure_answers(held_out, stage)
     bots = held_out.filter(pl.col("label") == 1)["bot"].n_unique()
     flagged = held_out.filter(_ANSWERS[stage][1])["bot"].n_unique()
     return StageResult(
@@ -101,13 +101,13 @@ def stage_result(held_out: pl.DataFrame, stage: str) -> StageResult:
 def metrics_by_fold(held_out: pl.DataFrame) -> pl.DataFrame:
     """The columns of `Evaluation.repeats` but `seconds`, with each held-out fold as a repeat."""
     return pl.DataFrame(
-        {"repeat": fold, "model": stage, **msgspec.structs.asdict(_measure(rows, stage))}
+        {"repeat": fold, "model": stage, **msgspec.structs.asdict(measure_answers(rows, stage))}
         for (fold,), rows in held_out.sort("fold").group_by("fold", maintain_order=True)
         for stage in _ANSWERS
     )
 
 
-def _measure(held_out: pl.DataFrame, stage: str) -> Metrics:
+def measure_answers(held_out: pl.DataFrame, stage: str) -> Metrics:
     probabilities, flagged = (held_out[column].to_numpy() for column in _ANSWERS[stage])
     is_other_bot = held_out.get_column(
         "is_other_bot", default=pl.Series([False])

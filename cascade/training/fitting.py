@@ -95,7 +95,7 @@ def add_second_stage(first: FirstStage) -> Classifier:
 def fit_validated_network(
     sample: ScaledSample, seen: Neighbourhood, offsets: np.ndarray
 ) -> tuple[Network, np.ndarray]:
-    """A network whose heads each leave out a fold, and each account's logit from the head that left it out."""
+    """A network with a head for each fold, and each account's logit from the head that never saw its bot."""
     nodes = sample.nodes
     labels, validates = sample.accounts.labels[:nodes], sample.folds[:nodes, None] == np.arange(FOLDS)
     of_nodes = Neighbourhood(seen.inputs[:nodes], seen.edges.into_first(nodes))

@@ -10,10 +10,11 @@ from gtx.api.labelled import Labelled, TableLike, check_seed, describe_snapshot,
 from gtx.api.saving import unless_read_only
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.results import Evaluation
-from gtx.cascade.registry import save_evaluation
+from gtx.cascade.registry import evaluation_path, save_evaluation
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
+from gtx.featurestore.lineage import Lineage, labels_digest, record_lineage
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot, list_snapshots
 
 PROTOCOLS = ("grouped", "paper", "time")
@@ -42,6 +43,7 @@ def evaluate(
     if protocol != "time" and earlier is not None:
         raise InputError("--earlier names the snapshot to train on under --protocol time. Add that option.")
     store = Store(store)
+    digest = labels_digest(store.manifest()) if labels is None else None
     labelled = load_labelled(store, labels, snapshot, features)
     if protocol == "time":
         later = find_snapshot(store, snapshot)
@@ -49,11 +51,13 @@ def evaluate(
         rows, notes = _over_time(store, labels, first, later, labelled, repeats, seed)
     else:
         rows, notes = (_as_in_paper if protocol == "paper" else _grouped)(labelled.accounts(), repeats, seed)
-    source = f"the snapshot {labelled.provenance.snapshot}" if labelled.provenance else "your table"
+    name = labelled.provenance.snapshot if labelled.provenance else None
+    source = f"the snapshot {name}" if name else "your table"
     notes.insert(0, f"On the {count(len(labelled.features), 'feature')} of {source}.")
     evaluation = Evaluation(protocol, labelled.are_derived, labelled.simulated, notes, rows)
     with unless_read_only(store, "this evaluation for the report"):
         save_evaluation(store.root, evaluation)
+        record_lineage(evaluation_path(store.root), Lineage(None, digest, name))
     return evaluation
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from gtx.api.models import ModelLike, open_model, provenance_of
 from gtx.api.online_features import Source, online_features
-from gtx.api.scoring import ModelLike, open_model, provenance_of, score_through
-from gtx.cascade.explanation import attended_neighbours, feature_effects
+from gtx.api.scoring import score_through
+from gtx.cascade.explanation import attended_neighbours, feature_effects, reasons
 from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike
 from gtx.featurestore.labels.evidence import sandwiches_of
@@ -29,6 +30,7 @@ class Explanation:
     via: str | None  # a contract's main caller, whom `features` and `neighbours` then describe
     threshold: float
     uses_second_stage: bool
+    reasons: list[str]  # for the model's opinion, the strongest first
     features: pl.DataFrame  # feature, value, typical_normal, typical_attacker, effect
     neighbours: pl.DataFrame  # address, label, first_stage_probability, distance, attention
     sandwiches: pl.DataFrame  # block_number, pool, front_hash, victims, profit_ether
@@ -53,6 +55,7 @@ def explain(
         **row,
         threshold=model.classifier.threshold,
         uses_second_stage=model.classifier.network is not None,
+        reasons=reasons(model, account)["reasons"].item().to_list() if account.height else [],
         features=feature_effects(model, account) if account.height else pl.DataFrame(),
         neighbours=attended_neighbours(model, account) if account.height else pl.DataFrame(),
         sandwiches=sandwiches_of(store, row["address"]),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass
 
+import msgspec
 import polars as pl
 
 from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
@@ -15,6 +16,7 @@ from gtx.etl.sources.files.tables.labels import read_labels
 from gtx.etl.sources.files.tables.table import FileLike
 from gtx.etl.store import Store
 from gtx.etl.wording import count
+from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.snapshots.records import Snapshot, data_version, find_snapshot
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ _LARGEST_SEED = 2**30
 
 @dataclass(frozen=True)
 class Labelled:
-    table: pl.DataFrame  # address, label, bot_id and the features, sorted by address
+    table: pl.DataFrame  # address, label, bot_id, is_other_bot and the features, sorted by address
     features: list[str]
     provenance: Provenance | None
     are_derived: bool
@@ -69,6 +71,7 @@ def load_labelled(
                 f"The store has changed since {found.name} was built. `gtx features build` catches up."
             )
         rows, blocks, provenance = found.read(), found.blocks, describe_snapshot(store, found)
+        provenance = msgspec.structs.replace(provenance, fork_sides=fork_sides(store, blocks))
     else:
         rows, labels_in_table = read_own_features(features, snapshot)
         given, blocks, provenance = labels_in_table if given is None else given, None, None
@@ -84,6 +87,9 @@ def load_labelled(
     else:
         known = given.with_columns(source=pl.lit("user"))
 
+    # A normal account is a bot if the chain shows its strategy, or if the user gave it a bot_id.
+    is_bot = pl.any_horizontal(pl.col("^(bot_id|strategy)$").is_not_null())
+    known = known.select("address", "label", "bot_id", "source", is_other_bot=is_bot & (pl.col("label") == 0))
     table = known.join(rows.filter(has_history(rows)), on="address").sort("address")
     left_out = known.filter(source="user").join(table, on="address", how="anti").sort("address")
     if table.is_empty():
@@ -111,6 +117,7 @@ def describe_snapshot(store: Store, snapshot: Snapshot) -> Provenance:
         snapshot.population,
         manifest.chain_id,
         manifest.simulated,
+        snapshot.as_of_block,
     )
 
 

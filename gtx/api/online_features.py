@@ -1,4 +1,4 @@
-"""Features of named accounts over the span that a model was trained on, fetched if the store lacks them."""
+"""Features of named accounts over a model's span, from histories brought up to date if a source is set."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
+from gtx.api.saving import unless_read_only
 from gtx.cascade.provenance import Provenance
-from gtx.etl.errors import name_some
+from gtx.etl.blockset import BlockSet
+from gtx.etl.errors import SourceError, name_some
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import LOOKED_UP
 from gtx.etl.wording import count
 from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
+from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.labels.evidence import latest_callers
 
 log = logging.getLogger(__name__)
@@ -43,8 +46,9 @@ class OnlineFeatures(NamedTuple):
 
 
 def online_features(
-    store: Store, provenance: Provenance, addresses: list[str], source: Source
+    store: Store, provenance: Provenance, addresses: list[str], source: Source | None
 ) -> OnlineFeatures:
+    """With no `source` at all, it uses what is stored and says nothing of what is not."""
     stretches = _find_stretches(store, provenance, addresses, source)
     senders = pl.DataFrame({"address": addresses, "sender": addresses, "calls": 1}).cast({"calls": pl.Int64})
     # A model of senders has never seen a contract's history, in which every transaction is received.
@@ -58,23 +62,36 @@ def online_features(
         first_block=pl.Series([stretch.blocks.first for stretch in chosen], dtype=pl.Int64),
         last_block=pl.Series([stretch.blocks.last for stretch in chosen], dtype=pl.Int64),
     )
+    if source and provenance.fork_sides:
+        seen = BlockSet(bounds for stretch in chosen for bounds in stretch.blocks.ranges)
+        provenance.warn_of_forks(fork_sides(store, seen))
     return OnlineFeatures(senders, features)
 
 
 def _find_stretches(
-    store: Store, provenance: Provenance, addresses: list[str], source: Source
+    store: Store, provenance: Provenance, addresses: list[str], source: Source | None
 ) -> dict[str, Stretch]:
     def stored(wanted: list[str]) -> dict[str, Stretch]:
         found = recent_stretches(store, wanted, provenance.span)
         return {each.address: each for each in found if provenance.accepts_span(len(each.blocks))}
 
     stretches = stored(addresses)
+    if source is None:
+        return stretches
     lacking = [address for address in addresses if address not in stretches]
-    can_fetch = source.is_configured and not store.manifest().simulated
-    if lacking and can_fetch:
-        _fetch_recent(store, lacking, provenance, source)
-        stretches |= stored(lacking)
-    if unknown := [address for address in lacking if address not in stretches]:
+    if source.is_configured and not store.manifest().simulated:
+        _fetch_latest(store, lacking, provenance, source, earliest=0)
+        if stretches:
+            earliest = min(each.blocks.first for each in stretches.values())
+            try:
+                with unless_read_only(
+                    store, "newer transactions, and accounts are judged by the stored ones"
+                ):
+                    _fetch_latest(store, list(stretches), provenance, source, earliest)
+            except SourceError as error:
+                log.warning(f"Accounts are judged by their stored histories, which may be behind. {error}")
+        stretches = stored(addresses)
+    if unknown := [address for address in addresses if address not in stretches]:
         remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
         active = {stretch.address for stretch in recent_stretches(store, unknown, 1)}
         if absent := [address for address in unknown if address not in active]:
@@ -88,28 +105,34 @@ def _find_stretches(
     return stretches
 
 
-def _fetch_recent(store: Store, addresses: list[str], provenance: Provenance, source: Source) -> None:
-    """Look back ever further, since a busy bot's whole history would eat a day's quota."""
+def _fetch_latest(
+    store: Store, addresses: list[str], provenance: Provenance, source: Source, earliest: int
+) -> None:
+    """Look back ever further, up to `earliest`: a busy bot's whole history would eat a day's quota."""
     from gtx.api.fetching import FetchPlan, Request
     from gtx.etl.sources.history_fetch import FetchedHistories
 
     chain, span = store.manifest().chain_id or provenance.chain_id, provenance.span
 
-    def ask(*, dry_run: bool = False) -> FetchedHistories | FetchPlan:
-        request = Request(store, f"-{lookback}:", source.rpc, chain, source.rate, dry_run, LOOKED_UP)
+    def ask(blocks: str, *, dry_run: bool = False) -> FetchedHistories | FetchPlan:
+        request = Request(store, blocks, source.rpc, chain, source.rate, dry_run, LOOKED_UP)
         return request.histories(addresses, source.etherscan_url)
 
     lookback = 2 * span
     while addresses:
-        plan = cast(FetchPlan, ask(dry_run=True))
+        plan = cast(FetchPlan, ask(blocks := f"-{lookback}:", dry_run=True))
+        if plan.blocks.last < earliest:
+            return
+        if plan.blocks.first < earliest:
+            plan = cast(FetchPlan, ask(blocks := f"{earliest}:", dry_run=True))
         if plan.estimated_requests > len(addresses) + _MOST_SCANNED_BLOCKS:
             log.warning(
                 f"{plan.source} keeps no index of addresses, and blocks {plan.blocks} are too many to scan "
                 "unasked. Use Etherscan, or scan some with `gtx fetch --addresses LIST --blocks RANGES`."
             )
             return
-        fetched = ask().blocks
-        if fetched.first == 0:
+        fetched = ask(blocks).blocks
+        if fetched.first <= earliest:
             return
         last_active = {each.address: each.blocks.last for each in recent_stretches(store, addresses, 1)}
         addresses = [each for each in addresses if last_active.get(each, 0) - span + 1 < fetched.first]

@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 import logging
-import os
 from functools import partial
 from itertools import pairwise
 
-import msgspec
 import polars as pl
 
 from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
+from gtx.api.models import ModelLike, find_model, open_model, provenance_of
 from gtx.api.online_features import OnlineFeatures, Source, online_features
 from gtx.api.saving import unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.model import Model, load_model
-from gtx.cascade.provenance import Provenance
 from gtx.cascade.registry import model_in_use
-from gtx.etl.chains import chain_name
-from gtx.etl.errors import InputError, StoreError
+from gtx.etl.disk import checksum_of
+from gtx.etl.errors import InputError
 from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
+from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.labels.evidence import known_labels
+from gtx.featurestore.lineage import Lineage, labels_digest
 from gtx.featurestore.scores import save_scores
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
 
 log = logging.getLogger(__name__)
 
-ModelLike = Model | str | os.PathLike[str] | None
 
 _ACCOUNTS_PER_TASK = 100_000
 
@@ -58,6 +57,8 @@ def score(
     if scheduler and (addresses is not None or features is not None):
         raise InputError("--scheduler scores a snapshot. Leave it out, or --addresses and --features.")
     store = Store(store)
+    check_precision(precision)
+    checksum = "" if isinstance(model, Model) else checksum_of(find_model(store, model))
     model = open_model(store, model, precision)
     if addresses is not None:
         source = Source(rpc, etherscan_url, rate)
@@ -65,8 +66,10 @@ def score(
         return score_through(
             store, model, listed, online_features(store, provenance_of(model), listed, source)
         )
+    labels = labels_digest(store.manifest())
     if features is None:
-        scores = _score_snapshot(store, model, find_snapshot(store, snapshot), scheduler)
+        found = find_snapshot(store, snapshot)
+        snapshot, scores = found.name, _score_snapshot(store, model, found, scheduler)
     else:
         scores = model.score(read_own_features(features, snapshot)[0])
         if provenance := model.provenance:
@@ -77,8 +80,20 @@ def score(
     scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
     with unless_read_only(store, "these scores"):
-        save_scores(store, scores)
+        save_scores(store, scores, Lineage(checksum, labels, snapshot))
     return scores
+
+
+def probabilities(store: Store, addresses: list[str], model: Model | None = None) -> pl.DataFrame | None:
+    """The rows of `score(addresses=...)`, from stored histories only and with no warning.
+
+    None if the store has no model in use that can score addresses.
+    """
+    if model is None and (in_use := model_in_use(store.root)):
+        model = load_model(in_use)
+    if model is None or model.provenance is None:
+        return None
+    return score_through(store, model, addresses, online_features(store, model.provenance, addresses, None))
 
 
 def score_through(store: Store, model: Model, addresses: list[str], online: OnlineFeatures) -> pl.DataFrame:
@@ -108,41 +123,9 @@ def score_through(store: Store, model: Model, addresses: list[str], online: Onli
     return _with_verdicts(rows).hstack(rows.select("first_block", "last_block", "via"))
 
 
-def open_model(store: Store, model: ModelLike = None, precision: float | None = None) -> Model:
-    """The given model or the store's, with its threshold moved if a precision is asked for."""
-    check_precision(precision)
-    if not isinstance(model, Model):
-        if not (path := model or model_in_use(store.root)):
-            raise StoreError(f"{store.root} has no model. Run `gtx cascade train`, or give --model FILE.")
-        model = load_model(path)
-    if provenance := model.provenance:
-        if provenance.simulated:
-            log.warning(
-                "This model was trained on a simulated chain. Its scores say nothing of real accounts."
-            )
-        elif provenance.chain_id and store.manifest().chain_id not in (None, provenance.chain_id):
-            log.warning(
-                f"This model was trained on {chain_name(provenance.chain_id)}, and is untested on this chain."
-            )
-    if precision is None:
-        return model
-    model.classifier.calibration.require(precision)
-    return msgspec.structs.replace(model, classifier=model.classifier.aiming_at(precision))
-
-
-def provenance_of(model: Model) -> Provenance:
-    if model.provenance is None:
-        raise InputError(
-            "The model was trained on a table, which does not say how its features are defined or over how "
-            "many blocks, so gtx cannot build them. Score a table with the same columns by `gtx cascade "
-            "score --features FILE`. For a model that scores addresses and snapshots, run `gtx features "
-            "build` and `gtx cascade train --labels FILE`, without --features."
-        )
-    return model.provenance
-
-
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
     provenance_of(model).require_fit(describe_snapshot(store, snapshot))
+    provenance_of(model).warn_of_forks(fork_sides(store, snapshot.blocks))
     log.info(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]

@@ -10,7 +10,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from gtx.api.fetching import follow
-from gtx.api.scoring import ModelLike, open_model, provenance_of
+from gtx.api.models import ModelLike, open_model, provenance_of
 from gtx.api.watch_log import Event, Sandwich, Suspect, WatchLog
 from gtx.cascade.model import Model
 from gtx.etl.blockset import BlockSet

@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 app = new_app("Train, test and use the model that tells attackers by their transactions.")
 
 
+class Method(StrEnum):
+    STACKED = "stacked"
+    PAPER = "paper"
+
+
 class Protocol(StrEnum):
     GROUPED = "grouped"
     PAPER = "paper"
@@ -41,7 +46,7 @@ FeaturesOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own table of addresses and numbers, for a snapshot.")
 ]
 ModelOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", show_default="the store's", help="A trained model.")
+    Path | None, typer.Option(metavar="NAME_OR_FILE", show_default="the one in use", help="A trained model.")
 ]
 PrecisionOption = Annotated[
     float | None,
@@ -56,11 +61,24 @@ def train(
     labels: LabelsOption = None,
     snapshot: SnapshotOption = None,
     features: FeaturesOption = None,
+    method: Annotated[
+        Method,
+        typer.Option(
+            case_sensitive=False,
+            help="stacked: an SVM and trees, then a network. paper: GasTrace as published.",
+        ),
+    ] = Method.STACKED,
     precision: PrecisionOption = None,
     seed: SeedOption = 0,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="Keep the model under this name, beside the one in use."),
+    ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "--model", "-o", metavar="FILE", help="Also save the model here."),
+        typer.Option(
+            "--output", "--model", "-o", metavar="FILE", help="Save the model here, and keep the one in use."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -73,8 +91,10 @@ def train(
         labels=labels,
         snapshot=snapshot,
         features=features,
+        method=method.value,
         precision=precision,
         seed=seed,
+        name=name,
         output=output,
         store=context.obj,
     )
@@ -139,7 +159,7 @@ def evaluate(
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Print the paper's Table I over repeated splits, beside boosted trees and the cascade without edges."""
+    """Print the paper's Table I over repeated splits, beside an SVM, a random forest and boosted trees."""
     import msgspec
 
     from gtx.api import evaluating
@@ -172,7 +192,7 @@ def explain(
     rate: RateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the features that moved an account's score, its neighbours, and its sandwiches."""
+    """Show the reasons for an account's score, its neighbours, and its sandwiches."""
     from gtx.api import explaining
     from gtx.cli.cascade_text import describe_explanation
     from gtx.cli.output import print_json
@@ -181,3 +201,50 @@ def explain(
         address, model=model, rpc=rpc, etherscan_url=etherscan_url, rate=rate, store=context.obj
     )
     print_json(explanation) if as_json else print(describe_explanation(explanation))
+
+
+@app.command("list", epilog="Example: gtx cascade list")
+def list_(context: typer.Context, format: FormatOption = None, output: OutputOption = None) -> None:
+    """List the store's models, with their figures on held-out bots."""
+    from gtx.api import models
+    from gtx.cli.output import print_rows
+
+    print_rows(models.list_models(store=context.obj), format, output)
+
+
+@app.command(epilog="Example: gtx cascade compare default weekly")
+def compare(
+    context: typer.Context,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[MODEL]...", show_default="all", help="Names or files.")
+    ] = None,
+    labels: LabelsOption = None,
+    snapshot: SnapshotOption = None,
+    features: FeaturesOption = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Test several models on the accounts of one snapshot that are new to them all."""
+    from gtx.api import models
+    from gtx.cli.output import print_rows
+
+    rows = models.compare_models(
+        names or (), labels=labels, snapshot=snapshot, features=features, store=context.obj
+    )
+    print_rows(rows, format, output)
+
+
+@app.command(epilog="Example: gtx cascade use weekly")
+def use(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="A name from `gtx cascade list`.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Choose the model that scores by default."""
+    from gtx.api import models
+    from gtx.cli.output import print_json
+
+    path = models.use_model(name, store=context.obj)
+    print_json({"name": name, "model": path}) if as_json else print(
+        f"{name} is in use. Run `gtx cascade score`."
+    )

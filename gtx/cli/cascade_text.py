@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
+from gtx.cli.messages import printable
 from gtx.cli.text_table import render, width_of
 from gtx.etl.wording import count
 
@@ -21,6 +22,7 @@ _MOST_ROWS_EXPLAINED = 10
 _VERDICTS = {
     "proven": "is a proven attacker: it has sandwiches on record",
     "labelled": "is labelled an attacker, with no sandwich on record",
+    "linked": "calls the contract of a proven bot, with no sandwich of its own on record",
     "suspected": "is suspected by the model, and not proven",
     "normal": "looks normal to the model",
     "unknown": "is unknown: it has no history to judge by",
@@ -52,15 +54,25 @@ def describe_training(trained: Trained) -> str:
         render(("both classes", *_MACRO), macro),
         render(("attackers", "found", "false alarms", "precision (95%)", "recall (95%)"), of_attackers),
     ]
+    if (metrics := trained.cascade.metrics).other_bots:
+        lines.append(
+            f"Of the cascade's false alarms, {metrics.false_alarms_among_bots:,} are among the "
+            f"{count(metrics.other_bots, 'sender')} of other bots, and "
+            f"{metrics.false_alarms - metrics.false_alarms_among_bots:,} among people."
+        )
     if not trained.uses_second_stage:
         lines.append(
-            "The second stage did not help on validation data, so the model falls back to the first."
+            "The second stage did not clearly help in validation, so the model falls back to the first."
         )
         if trained.first_stage != trained.cascade:
             lines.append("Its figures are the first stage's; the cascade's come from folds that kept both.")
     lines.append(
         f"Saved {trained.model}. It suspects accounts from a probability of {trained.threshold:.3g}."
     )
+    if not trained.is_in_use:
+        lines.append(
+            "It is not the store's model in use: choose it with --model, or if named, `gtx cascade use`."
+        )
     if trained.snapshot is None:
         lines.append(
             "Having learned from a table, it scores only those: `gtx cascade score --features FILE`."
@@ -78,6 +90,16 @@ def describe_evaluation(evaluation: Evaluation) -> str:
     summary = evaluation.summary().to_dicts()
     macro = [(row["model"], *figures(row, _MACRO), round(row["seconds"], 2)) for row in summary]
     of_attackers = [(row["model"], round(row["attackers"]), *figures(row, _OF_ATTACKERS)) for row in summary]
+    alarms = [
+        (
+            row["model"],
+            round(row["other_bots"]),
+            round(row["false_alarms_among_bots"], 1),
+            round(row["false_alarms"] - row["false_alarms_among_bots"], 1),
+        )
+        for row in summary
+        if evaluation.repeats["other_bots"].sum()
+    ]
     return "\n".join(
         [
             *evaluation.notes,
@@ -86,6 +108,8 @@ def describe_evaluation(evaluation: Evaluation) -> str:
             "",
             render(("both classes", *_MACRO, "seconds"), macro),
             render(("attackers", "tested", "precision", "recall", "average precision"), of_attackers),
+            *[render(("false alarms", "other bots tested", "among those", "among people"), alarms)]
+            * bool(alarms),
             _describe_edges(linked["f1"] - unlinked["f1"]),
         ]
     )
@@ -106,6 +130,12 @@ def describe_explanation(explanation: Explanation) -> str:
             lines.append(
                 "The model saw its label in training, which pulls the probability towards that label."
             )
+        if explanation.reasons:
+            lines += [
+                "",
+                f"Why the model {'suspects' if explanation.is_attacker else 'does not suspect'} it:",
+            ]
+            lines += [f"- {printable(reason)}" for reason in explanation.reasons]
         lines += ["", "What moved the probability from that of a typical normal account:"]
         lines += [_top_rows(explanation.features), _describe_neighbours(explanation)]
     if explanation.sandwiches.height:

@@ -26,9 +26,9 @@ with patch(sys.argv.pop(1), stall):
 @pytest.mark.parametrize(
     ("command", "stalled"),
     [
-        ("train", "stage1.svm_search.fit_svms"),
-        ("evaluate", "stage1.svm_search.fit_svms"),
-        ("score", "classifier.place"),
+        ("train", "stage1.svm_fitting.fit_svm"),
+        ("evaluate", "stage1.svm_fitting.fit_svm"),
+        ("score", "stage1.svm.place"),
     ],
 )
 def test_a_command_ends_without_waiting_and_saves_nothing(command, stalled, toy_model, store, tmp_path):

@@ -6,8 +6,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import gtx
+from gtx.cascade.stage1 import tree_fitting
+from gtx.cascade.stage2 import network_fitting
 from tests.cascade.toy import NAMES, toy_accounts
 
 
@@ -41,3 +44,13 @@ def test_it_refuses_what_it_cannot_learn():
         gtx.Cascade().fit(np.tile(accounts.features, 126), accounts.labels)
     with pytest.raises(gtx.GtxError, match="60 attackers from 3 bots"):
         gtx.Cascade().fit(accounts.features, accounts.labels, groups=accounts.bots)
+
+
+@pytest.mark.slow
+def test_it_passes_scikit_learns_checks(monkeypatch):
+    monkeypatch.setattr(tree_fitting, "FOREST_TREES", 12)
+    monkeypatch.setattr(tree_fitting, "BOOSTING_ROUNDS", 3)
+    monkeypatch.setattr(network_fitting, "_MOST_ROUNDS", 1)
+    results = check_estimator(gtx.Cascade(), on_fail=None, on_skip=None)
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+    assert sum(each["status"] == "passed" for each in results) > 50

@@ -42,8 +42,8 @@ def test_five_repeats_test_every_bot_once():
 def test_evaluation_compares_the_models_on_the_same_accounts(store):
     evaluation = gtx.evaluate(features=as_table(toy_accounts(100, 200, distance=3)), repeats=2, store=store)
     summary = evaluation.summary()
-    stages = ["first stage", "second stage alone", "cascade", "cascade without edges", "boosted trees"]
-    assert summary["model"].to_list() == stages
+    stages = ["first stage", "second stage alone", "cascade", "cascade without edges"]
+    assert summary["model"].to_list() == [*stages, "SVM", "random forest", "boosted trees"]
     assert set(evaluation.repeats["attackers"]) == {20}
     assert summary["f1"].min() > 0.9
     assert re.search(r"The edges change macro F1 by [-+]0\.\d+ ± ", describe_evaluation(evaluation))

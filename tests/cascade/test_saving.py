@@ -54,7 +54,7 @@ def test_a_read_only_store_answers_for_an_address(chain, run_read_only):
 
 def test_a_read_only_store_costs_no_evaluation_and_no_model(table, run_read_only, tmp_path):
     assert "boosted trees" in run_read_only("evaluate", "--features", table, "--repeats", "1").stdout
-    trained = run_read_only("train", "--features", table, "--output", tmp_path / "model")
+    trained = run_read_only("train", "--features", table, "--output", tmp_path / "model", "--name", "trial")
     assert "does not keep this model" in trained.stderr
     assert f"Saved {tmp_path / 'model'}" in trained.stdout
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import gtx
-from gtx.api.scoring import open_model
+from gtx.api.models import open_model
 from gtx.api.watch_log import Sandwich, Suspect, WatchLog, Withdrawn
 from gtx.api.watching import Watcher
 from gtx.etl.blockset import BlockSet
