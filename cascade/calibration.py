@@ -19,6 +19,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 THRESHOLDS = sigmoid(np.linspace(-9, 9, 361))
+_LEAST_SLOPE = 1e-3
 _PULL_TO_EQUAL_SHARES = 15  # in log-likelihood, for each squared unit of share
 
 
@@ -133,4 +134,6 @@ def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple
         np.repeat([True, False], len(scores)),
         sample_weight=np.concatenate([weights * targets, weights * (1 - targets)]),
     )
+    if fitted.coef_[0, 0] < _LEAST_SLOPE:  # the scores tell nothing, and their order is not to be reversed
+        return _LEAST_SLOPE, float(np.log(attackers / normal))
     return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])

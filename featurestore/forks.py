@@ -15,8 +15,8 @@ _MAINNET_FORKS = {
     "Pectra": 22_431_084,  # EIP-7623
 }
 # Glamsterdam is known on any chain by the logs that it gives to moves of ether (EIP-7708).
-_BLOCKS_WITH_ETHER_LOGS = (
-    f"SELECT DISTINCT block_number FROM stored_logs WHERE address = unhex('{'ff' * 19}fe')"
+_FIRST_BLOCK_WITH_ETHER_LOGS = (
+    f"SELECT min(block_number) FROM stored_logs WHERE address = unhex('{'ff' * 19}fe')"
 )
 _SEARCHED_BLOCKS = 20  # at each end
 
@@ -29,11 +29,16 @@ def fork_sides(store: Store, blocks: BlockSet) -> dict[str, str]:
         starts = dict(_MAINNET_FORKS) if reader.manifest.chain_id == MAINNET else {}
         sides = {fork: _side(blocks.first >= start, blocks.last >= start) for fork, start in starts.items()}
         if with_logs := reader.manifest.covered("logs") & blocks:
-            first = with_logs & BlockSet.between(with_logs.first, with_logs.first + _SEARCHED_BLOCKS)
-            last = with_logs & BlockSet.between(max(0, with_logs.last - _SEARCHED_BLOCKS), with_logs.last)
-            with connect(reader, ["stored_logs"], blocks=first | last) as database:
-                found = BlockSet.of(block for (block,) in database.sql(_BLOCKS_WITH_ETHER_LOGS).fetchall())
-            sides["Glamsterdam"] = _side(bool(found & first), bool(found))
+            ends = [
+                (with_logs.first, with_logs.first + _SEARCHED_BLOCKS),
+                (max(0, with_logs.last - _SEARCHED_BLOCKS), with_logs.last),
+            ]
+            with connect(reader, ["stored_logs"], blocks=with_logs & BlockSet(ends)) as database:
+                [(first_after,)] = database.sql(_FIRST_BLOCK_WITH_ETHER_LOGS).fetchall()
+                [(first,)] = database.sql("SELECT min(block_number) FROM stored_logs").fetchall()
+            sides["Glamsterdam"] = _side(
+                first_after is not None and first_after == first, first_after is not None
+            )
     return sides
 
 

@@ -1,6 +1,7 @@
 """Check what a store holds beside its manifest: snapshots, the model, its evaluation and the scores."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gtx.api.watch_log import WATCH_FILE, WatchLog
-from gtx.cascade.registry import evaluation_path, load_evaluation, model_path
+from gtx.cascade.registry import evaluation_path, load_evaluation, model_path, named_models
 from gtx.etl.disk import checksum_of
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store
@@ -27,17 +28,17 @@ class Spoiled(NamedTuple):
 
 def result_files(store: Store) -> list[Path]:
     snapshots = [*folder_of(store).glob("*.json"), *folder_of(store).rglob("*.parquet")]
-    single = (model_path(store.root), evaluation_path(store.root), scores_path(store))
+    single = (*_models(store), evaluation_path(store.root), scores_path(store))
     return snapshots + [path for path in single if path.exists()]
 
 
 def check_results(store: Store) -> Iterator[Spoiled]:
     for record in sorted(folder_of(store).glob("*.json")):
         yield from _check_snapshot(store, record)
-    if (model := model_path(store.root)).exists():
+    for model in _models(store):
         from gtx.cascade.model import load_model
 
-        if _fails(lambda: load_model(model)):
+        if _fails(partial(load_model, model)):
             yield Spoiled([model], "it is not a whole model of this gtx's format", "run `gtx cascade train`")
     if (evaluation := evaluation_path(store.root)).exists() and _fails(lambda: load_evaluation(store.root)):
         yield Spoiled([evaluation], _UNREADABLE, "run `gtx cascade evaluate`")
@@ -45,6 +46,10 @@ def check_results(store: Store) -> Iterator[Spoiled]:
         yield Spoiled([scores], _UNREADABLE, "run `gtx cascade score`")
     if _fails(lambda: WatchLog.load(store)):
         yield Spoiled([store.root / WATCH_FILE], _UNREADABLE, "watch again, from the newest block on")
+
+
+def _models(store: Store) -> list[Path]:
+    return sorted(filter(Path.exists, {model_path(store.root), *named_models(store.root).values()}))
 
 
 def _check_snapshot(store: Store, record: Path) -> Iterator[Spoiled]:

@@ -13,6 +13,8 @@ from gtx.cascade.stage1 import tree_fitting
 from gtx.cascade.stage2 import network_fitting
 from tests.cascade.toy import NAMES, toy_accounts
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_works_in_pipelines_and_cross_validation():
     accounts = toy_accounts(60, 100, distance=3)
@@ -46,7 +48,6 @@ def test_it_refuses_what_it_cannot_learn():
         gtx.Cascade().fit(accounts.features, accounts.labels, groups=accounts.bots)
 
 
-@pytest.mark.slow
 def test_it_passes_scikit_learns_checks(monkeypatch):
     monkeypatch.setattr(tree_fitting, "FOREST_TREES", 12)
     monkeypatch.setattr(tree_fitting, "BOOSTING_ROUNDS", 3)

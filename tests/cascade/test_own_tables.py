@@ -3,16 +3,20 @@
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 
 import gtx
+from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.protocols import rotate
+from gtx.cascade.training.sampling import draw_plain_sample
 from gtx.cli.cascade_text import describe_evaluation, describe_training
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_table, toy_accounts
 from tests.support import run_gtx
 
 
+@pytest.mark.slow
 def test_a_table_trains_a_model_that_scores_such_tables_anywhere(store, tmp_path):
     as_table(toy_accounts(150, 150, distance=10)).write_csv(table := tmp_path / "table.csv")
     trained = gtx.train(features=table, output=tmp_path / "model", store=store)
@@ -39,8 +43,15 @@ def test_five_repeats_test_every_bot_once():
     assert set(splits[0][1].bots) != set(splits[5][1].bots)
 
 
+@pytest.mark.slow
 def test_evaluation_compares_the_models_on_the_same_accounts(store):
-    evaluation = gtx.evaluate(features=as_table(toy_accounts(100, 200, distance=3)), repeats=2, store=store)
+    table = as_table(toy_accounts(100, 200, distance=3))
+    # Normal accounts with a bot_id are other bots. These are the ones that look most like attackers.
+    table = table.with_columns(bot_id=pl.when(pl.col("gas") * pl.col("value") > 10).then("address"))
+    evaluation = gtx.evaluate(features=table, repeats=2, store=store)
+    assert evaluation.repeats["other_bots"].is_between(1, 39).all()
+    assert evaluation.repeats["false_alarms"].sum() == evaluation.repeats["false_alarms_among_bots"].sum() > 0
+    assert "among people" in describe_evaluation(evaluation)
     summary = evaluation.summary()
     stages = ["first stage", "second stage alone", "cascade", "cascade without edges"]
     assert summary["model"].to_list() == [*stages, "SVM", "random forest", "boosted trees"]
@@ -49,6 +60,7 @@ def test_evaluation_compares_the_models_on_the_same_accounts(store):
     assert re.search(r"The edges change macro F1 by [-+]0\.\d+ ± ", describe_evaluation(evaluation))
 
 
+@pytest.mark.slow
 def test_the_papers_protocol_says_how_much_its_splits_leak(store, tmp_path):
     as_table(toy_accounts(100, 200, distance=3)).write_parquet(table := tmp_path / "table.parquet")
     options = ("--features", table, "--protocol", "paper", "--repeats", 1)
@@ -57,12 +69,32 @@ def test_the_papers_protocol_says_how_much_its_splits_leak(store, tmp_path):
     assert 30 < int(seen[1]) < 54  # about 70%
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("attackers", "normal", "senders"), [(10, 20, 1), (10, 200, 1), (200, 20, 20)])
+def test_the_papers_protocol_takes_the_least_that_training_does(attackers, normal, senders, store):
+    accounts = toy_accounts(attackers, normal, senders_per_bot=senders)
+    table = as_table(accounts).with_columns(
+        bot_id=pl.when(pl.col("label") == 1).then(accounts.bots.astype(str)), noise=0
+    )
+    summary = gtx.evaluate(features=table, protocol="paper", repeats=1, store=store).summary()
+    assert summary["model"][-2:].to_list() == ["random forest", "boosted trees"]
+    assert summary["attackers"].min() >= 2
+    assert summary["f1"].is_between(0, 1).all()
+
+
+def test_the_papers_sample_keeps_small_bots_beside_a_huge_one():
+    bots = np.concatenate([np.zeros(50_000, int), np.arange(1, 5010)])
+    accounts = Accounts(np.empty((len(bots), 0)), bots < 10, bots)
+    assert accounts[draw_plain_sample(accounts, seed=0)].count_bots() == 10
+
+
 @pytest.mark.parametrize(
     ("call", "options", "message"),
     [
         (gtx.train, {"precision": 95}, "between 0 and 1"),
         (gtx.train, {"precision": float("nan")}, "between 0 and 1"),
         (gtx.train, {"seed": -1}, "--seed"),
+        (gtx.train, {"method": "svm"}, "no method"),
         (gtx.train, {}, "Run `gtx features build`"),
         (gtx.train, {"features": "a.csv", "snapshot": "b"}, "takes the place of a snapshot"),
         (gtx.evaluate, {"repeats": 0}, "--repeats"),

@@ -9,9 +9,10 @@ import sys
 import msgspec
 import polars as pl
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 import gtx
+from gtx.cli.cascade_text import describe_explanation
 from gtx.etl.errors import InputError
 from tests.support import run_gtx
 
@@ -141,10 +142,22 @@ def test_an_explanation_adds_up(real_store, real_model, scores):
     typical = found.features.select("feature", "typical_normal").transpose(column_names="feature")
     baseline = real_model.score(typical.with_columns(address=pl.lit("")))["probability"].item()
     assert found.features["effect"].sum() == pytest.approx(found.probability - baseline)
-    assert found.neighbours["attention"].sum() == pytest.approx(1)
     assert set(found.neighbours["address"]) <= set(scores.filter("used_in_training")["address"])
-    assert "the network attended to" in run_gtx(real_store.root, "cascade", "explain", address).stdout
+    assert (
+        f"Why the model suspects it:\n- {found.reasons[0]}"
+        in run_gtx(real_store.root, "cascade", "explain", address).stdout
+    )
     assert "is unknown" in run_gtx(real_store.root, "cascade", "explain", STRANGER).stdout
+
+
+def test_the_papers_method_answers_with_its_network_alone(real_store):
+    model = gtx.load_model(real_store.root / "models/named/paper.safetensors")
+    assert (model.classifier.trees, model.classifier.threshold) == (None, 0.5)
+    assert model.classifier.calibration.slopes.tolist() == [0, 1]
+    assert roc_auc_score(model.held_out["label"], model.held_out["probability"]) > 0.6
+    found = gtx.explain(model.nodes["address"][model.edges["target"][0]], model="paper", store=real_store)
+    assert found.neighbours["attention"].sum() == pytest.approx(1)
+    assert "the network attended to" in describe_explanation(found)
 
 
 @pytest.mark.parametrize(

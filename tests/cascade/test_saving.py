@@ -59,6 +59,7 @@ def test_a_read_only_store_costs_no_evaluation_and_no_model(table, run_read_only
     assert f"Saved {tmp_path / 'model'}" in trained.stdout
 
 
+@pytest.mark.slow
 def test_training_leaves_no_temporary_file(table, store, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     run_gtx(store.root, "cascade", "train", "--features", table, env={"TMPDIR": str(temporary)})

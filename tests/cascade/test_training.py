@@ -5,14 +5,18 @@ import polars as pl
 import pytest
 import torch
 from scipy.stats import norm
-from sklearn.metrics import roc_auc_score
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 import gtx
 from gtx.cascade.accounts import Accounts, feature_matrix
 from gtx.cascade.evaluation.results import CASCADE, metrics_by_fold, stage_result
+from gtx.cascade.explanation import reasons
 from gtx.cascade.training.fitting import add_second_stage, fit_first_stage
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_bytes, as_table, toy_accounts, train_on
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_comes_near_the_best_possible_accuracy(toy_model):
@@ -52,12 +56,58 @@ def test_the_same_seed_gives_the_same_file_and_leaves_torch_as_it_was(toy_model,
     assert as_bytes(train_on(toy_accounts(200, 400), seed=1).classifier) != as_bytes(toy_model.classifier)
 
 
-def test_an_account_scores_the_same_alone_as_in_a_crowd(real_model, real_store):
-    assert real_model.classifier.network is not None
-    features = feature_matrix(gtx.export_features(store=real_store), real_model.features)
-    in_crowd = real_model.classifier.probabilities(np.vstack([features[::-1], features]))[len(features) :]
-    alone = [real_model.classifier.probabilities(row[None])[0] for row in features[::5]]
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_an_account_scores_the_same_alone_as_in_a_crowd(name, real_store):
+    model = gtx.load_model(real_store.root / f"models/named/{name}.safetensors")
+    features = feature_matrix(gtx.export_features(store=real_store), model.features)
+    in_crowd = model.classifier.probabilities(np.vstack([features[::-1], features]))[len(features) :]
+    alone = [model.classifier.probabilities(row[None])[0] for row in features[::5]]
     assert alone == pytest.approx(in_crowd[::5], abs=1e-12)
+
+
+def test_the_network_corrects_the_first_stage_where_near_neighbours_share_a_label():
+    random = np.random.default_rng(0)
+    clusters = random.integers(0, 120, 1800)
+    features = random.normal(size=(120, 2))[clusters] + 0.01 * random.normal(size=(1800, 2))
+    accounts = Accounts(features.astype(np.float32), clusters < 40, np.arange(1800))
+    cascade, fresh = add_second_stage(fit_first_stage(accounts[:900], seed=0)), accounts[900:]
+    first, both = (each.probabilities(fresh.features) for each in (cascade.first_stage(), cascade))
+    assert log_loss(fresh.labels, both) < 0.9 * log_loss(fresh.labels, first)
+    assert [cascade.probabilities(row[None])[0] for row in fresh.features[:50]] == pytest.approx(
+        both[:50], abs=1e-12
+    )
+
+
+def test_it_keeps_up_with_trees_where_a_rule_hides_among_many_weak_features():
+    random = np.random.default_rng(0)
+    features = np.exp(3 * random.normal(size=(2400, 60))).astype(np.float32)
+    labels = (features[:, 0] > 2) & (features[:, 1] < 5) ^ (random.random(2400) < 0.05)
+    known, fresh = (
+        Accounts(features, labels, np.arange(2400))[rows] for rows in (slice(400), slice(400, None))
+    )
+    forest = RandomForestClassifier(random_state=0).fit(known.features, known.labels)
+    ours = fit_first_stage(known, seed=0).classifier.probabilities(fresh.features)
+    theirs = forest.predict_proba(fresh.features)[:, 1]
+    assert average_precision_score(fresh.labels, ours) > average_precision_score(fresh.labels, theirs) - 0.005
+
+
+def test_reasons_name_the_features_that_matter_beside_typical_values(toy_model):
+    typical = {label: toy_model.typical.filter(label=label)["median"][0] for label in (0, 1)}
+    table = pl.DataFrame(
+        {
+            "address": ["suspect", "cleared"],
+            "gas": [5e6, 1e-3],
+            "value": [typical[1], 1],
+            "noise": 1,
+            "more_noise": 1,
+        }
+    )
+    suspect, cleared = reasons(toy_model, table)["reasons"].to_list()
+    beside = f"A typical normal account has {typical[0]:.3g}, and a typical attacker {typical[1]:.3g}."
+    assert suspect[0] == f"gas: 5,000,000. {beside}"
+    assert [each.partition(":")[0] for each in suspect] == ["gas", "value"]
+    assert cleared[0].startswith("gas: 0.001.")
+    assert reasons(toy_model, table.clear()).shape == (0, 2)
 
 
 def test_with_few_bots_each_is_held_out_once():
