@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gtx.etl.datasets.transactions import created_address
 from gtx.simulation.choice import Array
 from gtx.simulation.population import Population
 from gtx.simulation.schedule import Schedule, count_within_runs
@@ -64,7 +65,8 @@ def transactions_table(
     tip, calldata = np.floor(base_fee * details.tip_share), population.scenario.logs
     method_id = _binary(details.method.astype(">u4"), details.method == 0)
     created = np.zeros(count, "V20")
-    created[creates] = np.frombuffer(rng.bytes(20 * creates.sum()), "V20")
+    for row in np.flatnonzero(creates):
+        created[row] = created_address(bytes(population.addresses[schedule.sender[row]]), int(nonce[row]))
     return pa.table(
         {
             "block_number": schedule.block,

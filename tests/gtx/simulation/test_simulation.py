@@ -10,7 +10,9 @@ from gtx.etl.errors import GtxError
 from gtx.etl.store import Store
 from gtx.featurestore.labels.accounts import labels_as_of
 from gtx.simulation import Scenario, shapes, simulate, staged_attacks
+from tests.support import replay
 from tests.support.chain import add_blocks
+from tests.support.simulated_node import write_replies
 
 SMALL = Scenario(accounts=500, bots=8, hidden_bots=2, transactions_per_block=30)
 WETH = "0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2"
@@ -203,3 +205,13 @@ def test_more_honest_accounts_than_attackers_send_two_transactions_in_one_block(
     doubled = accounts.join(gtx.query(query, store=store), on="address")
     assert set(accounts["role"]) - set(doubled["role"]) <= {"funder", "liquidator"}
     assert 0 < doubled["is_attacker"].mean() < 0.5
+
+
+@pytest.mark.slow
+def test_its_blocks_pass_the_checks_on_a_nodes_replies_and_on_a_store(busy, store, tmp_path):
+    write_replies(busy, folder := tmp_path)
+    with replay("replay_node.py", folder) as url:
+        gtx.fetch(blocks="1:201", rpc=url, store=store)
+
+    assert logs(store) == logs(busy)
+    assert gtx.verify(store=busy).sound
