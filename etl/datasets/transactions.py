@@ -125,6 +125,7 @@ DATASET = Dataset(
     exported=Exported(
         signs=[{"from_address", "nonce"}, {"from_address", "gas_price"}],
         names={
+            "block_time": ("timestamp", "block_timestamp"),
             "transaction_hash": ("hash",),
             "contract_address": ("receipt_contract_address",),
             "value_wei": ("value_string", "value_str", "value_binary", "value"),

@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ....errors import InputError
-from ..tables.table import LINE, Table, column_names, find_header, from_frame, parse_rows, plain_name
-from ..tables.text import is_parquet, read_text, refuse_deep_json, starts_as_json, text_pieces
+from ..tables.headers import find_header, plain_name
+from ..tables.table import LINE, Table, column_names, from_frame, parse_rows
+from ..tables.text import PARQUET, read_text, refuse_deep_json, starts_as_json, starts_with, text_pieces
 
 _PARQUET_ROWS = 65_536
 _HEADER_WORDS = ("hash", "block_number", "blocknumber", "block_hash", "transaction_hash", "txhash")
@@ -30,7 +31,7 @@ class Batch(NamedTuple):
 
 def read_batches(path: Path) -> Iterator[Batch]:
     """The format is told by content. A file that is no table gives one batch with no columns."""
-    if is_parquet(path):
+    if starts_with(path, PARQUET):
         yield from _parquet(path)
         return
     pieces = text_pieces(path)
@@ -61,8 +62,22 @@ def _csv(source: str, first: str, rest: Iterator[str]) -> Iterator[Batch]:
         return
     names, line = column_names(source, header.cells, {}), header.line + 1
     for text in chain([header.below(first)], rest):
-        yield Batch(parse_rows(source, text, header, names, line))
+        table = parse_rows(source, text, header, names, line)
         line += text.count("\n")
+        if line in table.rows[LINE].tail(1):  # the last row has no line end
+            table.ends_inside = _last_column(table, text.rpartition("\n")[2], names)
+        yield Batch(table)
+
+
+def _last_column(table: Table, line: str, names: list[str]) -> str | None:
+    """The column of a line's last cell, unless a quote closes that cell."""
+    cells = re.sub('"[^"]*"', "", line.strip(" ")).count(table.separator) + 1
+    if cells < len(names):
+        raise InputError(
+            f"{table.source}, line {table.rows[LINE][-1]}: the file breaks off in column "
+            f"`{names[cells - 1]}`. Save or download it again."
+        )
+    return None if cells > len(names) or line.endswith('"') else names[-1]
 
 
 def _has_a_record_a_line(text: str) -> bool:

@@ -8,21 +8,41 @@ import polars as pl
 from ....datasets import Type
 from ..tables.table import Table
 
-_NOTHING = ["", "null", "NULL", "None", "nan", "NaN", "NA"]
+_NOTHING = ["", "null", "NULL", "None", "nan", "NaN", "NA", "<nil>"]
+_UTC_TIME = r"(?i)^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.0+)? ?(?:UTC|Z|\+00(?::?00)?)?$"
 _SPREADSHEET_DIGITS = 15
 _REMEDY = "Import the file as it was exported, not as a spreadsheet or a float column saved it"
 _FLAGS = {"1": True, "true": True, "1.0": True, "0": False, "false": False, "0.0": False}
 
 
 def time(table: Table, column: str) -> pl.Series:
+    """Seconds since 1970, a typed time, or text in UTC as BigQuery and Dune write it."""
+    cells = table.rows[column]
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if cells.dtype == pl.String and cells.str.contains(r"\d[-/:]").any():
+        plain = cells.str.replace(_UTC_TIME, "$1 $2")
+        times = plain.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+        problem = f"is no time to the second in UTC, such as 2023-07-13 17:00:11. {_REMEDY}"
+        _refuse(
+            table, column, cells.is_not_null() & (times.is_null() | ~cells.str.contains(_UTC_TIME)), problem
+        )
+        return times
     seconds = _integers(table, column, 2**63).cast(pl.Int64)
     _refuse(table, column, seconds >= 10**10, "is no time in seconds since 1970. Convert it to seconds")
     return pl.from_epoch(seconds)
 
 
 def wei(table: Table, column: str) -> pl.Series:
+    cells = table.rows[column]
+    if cells.dtype.is_float():
+        problem = (
+            "is a float, as in AWS's public data, and so not exact above 0.009 ether. Export it as an "
+            "integer or as text, or get these blocks with `gtx fetch`"
+        )
+        _refuse(table, column, cells >= (2**53 if cells.dtype == pl.Float64 else 1), problem)
     amounts = _integers(table, column, 10**38)
-    if table.rows.schema[column] == pl.String:
+    if cells.dtype == pl.String:
         _refuse_cut_digits(table, column)
     return amounts
 
@@ -41,7 +61,7 @@ def byte_strings(table: Table, column: str, width: int | None = None) -> pl.Seri
     else:
         cells = _text(table, column)
         decoded = cells.str.slice(2).str.decode("hex", strict=False)
-        is_hex = decoded.is_not_null() & cells.str.head(2).is_in(["0x", "0X"])
+        is_hex = decoded.is_not_null() & cells.str.head(2).is_in(["0x", "0X", "\\x"])
         _refuse(table, column, cells.is_not_null() & ~is_hex, f"is not hexadecimal bytes. {_REMEDY}")
     if width:
         _refuse(table, column, decoded.bin.size() != width, f"is not {width} bytes long")

@@ -17,7 +17,7 @@ MERGED = "several accounts' rows in block order"  # a prepared data set, which m
 
 # Every cap is a multiple of this: 1,000 on Etherscan's free plan, 5,000 on Routescan, 10,000 elsewhere.
 CAP_ROWS = 1000
-# People also ask for smaller pages. Below this, too many complete histories have a round length by chance.
+# People also ask for smaller pages, of a round size. Few complete histories are a multiple of this by chance.
 PAGE_ROWS = 100
 
 _BLOCK, _NONCE, _SHAPE = pl.col("block_number"), pl.col("nonce"), pl.col("shape")
@@ -56,32 +56,41 @@ def cut_off_histories(rows: pl.DataFrame, histories: pl.DataFrame) -> dict[bytes
 
 def _replies(rows: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
     """Rows that may have been one reply, and whether that reply `is_full`, so that more may have followed."""
-    summary = {"start": _BLOCK.first(), "end": _BLOCK.last(), "size": pl.len(), "shape": _SHAPE.first()}
+    summary = [
+        pl.col("shape", "folder").first(),
+        _BLOCK.last().alias("end"),
+        pl.len().alias("size"),
+        (_BLOCK.diff() >= 0).all().alias("ascends"),
+        (_BLOCK.diff() <= 0).all().alias("descends"),
+    ]
     adjacent = pl.col("row") - pl.int_range(pl.len()).over("address", "page")
-    runs = rows.group_by("address", "page", run=adjacent).agg(**summary).drop("run")
+    runs = rows.group_by("address", "page", run=adjacent).agg(summary).drop("run")
     # An account's rows among others', wherever they lie, are judged like those of a merged table.
-    scattered = rows.filter(_SHAPE != OWN).group_by("address", "page").agg(**summary)
+    scattered = rows.filter(_SHAPE != OWN).group_by("address", "page").agg(summary)
     replies = pl.concat([runs, scattered.with_columns(shape=pl.lit(MERGED))]).join(histories, "address")
 
     size, is_reply = pl.col("size"), _SHAPE != MERGED
-    longest = size.filter(is_reply).max()
-    is_longest = size == pl.when(_SHAPE == OWN).then(longest.over("address")).otherwise(longest.over("page"))
-    is_common_size = (size == longest) & (
-        pl.struct("address", "start").filter(is_reply & (size == longest)).n_unique() > 1
-    )
-    lacks_beginning = (pl.col("start") > pl.col("end")) & ~pl.col("shows_beginning")
-    is_round = (size % 10 == 0) | (size % 25 == 0)
-    is_page = (size % PAGE_ROWS == 0) | is_round & (is_common_size | lacks_beginning)
-    return replies.with_columns(is_full=(size % CAP_ROWS == 0) | is_reply & is_longest & is_page)
+    is_newest_first = pl.col("descends") & ~pl.col("ascends")
+    may_be_page = ((size % 10 == 0) | (size % 25 == 0)) & ~(is_newest_first & pl.col("shows_beginning"))
+    # Replies that were saved together have one page size, and a longer reply shows that it was not reached.
+    least_page_size = size.filter(is_reply & ~may_be_page).max().over("folder").fill_null(0)
+    is_page = is_reply & may_be_page & (size > least_page_size)
+    is_own_page = (_SHAPE == OWN) & ((size % PAGE_ROWS == 0) | may_be_page & is_newest_first)
+    is_longest = size == size.filter(is_reply).max().over("address")  # a history's last page is shorter
+    return replies.with_columns(is_full=(size % CAP_ROWS == 0) | (is_page | is_own_page) & is_longest.fill_null(False))
 
 
 def _limits(history: pl.DataFrame) -> Iterator[BlockSet]:
     """For each full reply that no other continues, the blocks that it is complete for."""
     has_missing_page = history["skips_nonces"][0]
-    for page, start, end in history.filter("is_full").select("page", "start", "end").rows():
+    for page, end, ascends, descends in history.filter("is_full")[
+        "page", "end", "ascends", "descends"
+    ].rows():
         others = history.filter(_SHAPE == OWN, pl.col("page") != page)
-        ascends = start <= end
         reaches_on = pl.col("end") > end if ascends else pl.col("end") < end
         ends_there = (pl.col("end") == end) & ~pl.col("is_full")
-        if has_missing_page or not others.filter(reaches_on | ends_there).height:
+        if not (ascends or descends):  # a query's LIMIT can leave out any rows
+            if not others.height:
+                yield BlockSet()
+        elif has_missing_page or not others.filter(reaches_on | ends_there).height:
             yield BlockSet.between(0, end - 1) if ascends else BlockSet.between(end + 1)

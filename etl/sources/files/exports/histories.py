@@ -7,7 +7,7 @@ from ....store import Store
 from ....store.coverage import IMPORTED, HistoryRange, address_coverage
 from ....store.histories import add_histories
 from .blocks import as_table, finalize_imported
-from .layouts import TXLIST
+from .history_layouts import TXLIST
 from .pages import PARTIES
 from .spool import Spool
 

@@ -18,7 +18,7 @@ from ....wording import count
 from ..tables.addresses import addresses_option
 from .blocks import ImportedBlocks, import_blocks
 from .histories import import_histories
-from .layouts import TXLIST
+from .history_layouts import TXLIST
 from .pages import history_ranges
 from .scan import read_exports
 
@@ -60,8 +60,8 @@ def import_exports(
     with TemporaryDirectory(prefix="gtx-import-") as scratch:
         exports = read_exports(paths, addresses, Path(scratch))
         chain_id = _one_chain(exports.chain_ids | {chain_id} if chain_id else exports.chain_ids, stored_chain)
-        rows, files = exports.histories.scan(TXLIST, BlockSet.between()), [path for path, _ in exports.pages]
-        ranges = history_ranges(rows, files, addresses, wanted) if TXLIST.name in exports.histories else []
+        rows, pages = exports.histories.scan(TXLIST, BlockSet.between()), list(exports.pages)
+        ranges = history_ranges(rows, pages, addresses, wanted) if TXLIST.name in exports.histories else []
         imported = import_blocks(store, exports, wanted, chain_id)
         new_rows = import_histories(store, exports.histories, ranges, wanted, chain_id) if ranges else 0
     merge_small_parts(store)
@@ -126,6 +126,6 @@ def _history_problems(store: Store, ranges: list[HistoryRange], listed: list[str
         )
     if absent := [address for address in listed if address not in seen and address not in fetched]:
         yield (
-            f"The files hold no `txlist` history of {name_some(absent)}. Add the files, or run "
+            f"The files hold no history of {name_some(absent)}. Add the files, or run "
             f"`gtx fetch --addresses {addresses_option(absent)}`."
         )

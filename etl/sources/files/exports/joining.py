@@ -5,13 +5,17 @@ from eth_hash.auto import keccak
 
 from ....blockset import BlockSet
 from ....chains import MAINNET
+from ....datasets import Dataset
 from ....errors import InputError
-from .layouts import LAYOUTS, RECEIPT_FIELDS
+from .layouts import LAYOUTS, RECEIPT_FIELDS, needed_columns
 from .spool import Spool, block_set, in_blocks
 
 BYZANTIUM = 4_370_000
 
-NO_HEADER = "have no row in a blocks file. Export `blocks` too, and import all tables in one command"
+NO_HEADER = (
+    "have no row in a blocks file. Export `blocks` too, and import all tables in one command; or, for the "
+    "transactions of some accounts, name those with --addresses"
+)
 NO_RECEIPTS = (
     "lack the gas used or outcome of transactions. Add ethereum-etl's receipts "
     "(`export_receipts_and_logs`), or cryo's `gas_used` and `success` columns"
@@ -29,7 +33,7 @@ def join_tables(
     layouts = [each for each in LAYOUTS if each.kind == "blocks"]
     tables = {each.name: spool.read(each, blocks) for each in layouts}
     _refuse_forks(tables)
-    tables = {each.name: _each_once(tables[each.name], *each.key) for each in layouts}
+    tables = {each.name: _each_once(tables[each.name], each) for each in layouts}
     headers, transactions = (
         tables["blocks"],
         _with_receipts(tables["transactions"], tables.pop("receipts"), chain_id),
@@ -70,11 +74,15 @@ def _refuse_forks(tables: dict[str, pl.DataFrame]) -> None:
         )
 
 
-def _each_once(rows: pl.DataFrame, *key: str) -> pl.DataFrame:
-    """In order of the key. Where two exports overlap, each cell comes from the first that has it."""
-    if rows.select(key).is_duplicated().any():
-        rows = rows.group_by(key).agg(pl.all().first(ignore_nulls=True))
-    return rows.sort(key)
+def _each_once(rows: pl.DataFrame, layout: Dataset) -> pl.DataFrame:
+    """Merge the copies of a row that overlapping exports hold. Each cell comes from the first that has it.
+
+    Rows that only share their key are different rows, and are all kept for the checks to find.
+    """
+    if rows.select(layout.key).is_duplicated().any():
+        identity = {*layout.key, *needed_columns(layout)} - {*RECEIPT_FIELDS}
+        rows = rows.group_by(identity, maintain_order=True).agg(pl.all().first(ignore_nulls=True))
+    return rows.sort(layout.key, maintain_order=True)
 
 
 def _before_byzantium(chain_id: int) -> pl.Expr:

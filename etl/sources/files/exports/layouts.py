@@ -1,17 +1,18 @@
 """Tell by its columns what an exported table holds, and convert its rows to gtx's columns."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type, of_kind
 from ....errors import InputError
-from ..tables.table import Table
+from ..tables.table import LINE, Table
 from .cells import CONVERSIONS
+from .history_layouts import DUNE, FAILURE_FLAGS, TXLIST
 
 _TRANSACTIONS = DATASETS["transactions"].columns
 RECEIPT_FIELDS = ("contract_address", "gas_used", "gas_price_wei", "success", "l1_fee_wei")
-_FAILURE_FLAGS = ("is_error", "iserror")
 
 # ethereum-etl writes these columns of `transactions` to a file of their own.
 RECEIPTS = Dataset(
@@ -25,44 +26,16 @@ RECEIPTS = Dataset(
         needs={"success": Need.COLUMN},
     ),
 )
-# Etherscan's rows of an account. Only a genesis allocation lacks a sender or nonce.
-TXLIST = DATASETS["histories"]._replace(
-    columns={**_TRANSACTIONS, "confirmations": Column(Type.BIGINT, stored=False)},
-    exported=Exported(
-        signs=[{"hash", "from", "to"}],
-        names={
-            "block_number": ("blocknumber",),
-            "block_time": ("time_stamp", "timestamp"),
-            "transaction_index": ("transactionindex",),
-            "transaction_hash": ("hash",),
-            "from_address": ("from",),
-            "to_address": ("to",),
-            "contract_address": ("contractaddress",),
-            "value_wei": ("value",),
-            "gas_limit": ("gas",),
-            "gas_used": ("gasused",),
-            "gas_price_wei": ("gas_price", "gasprice"),
-            # Not `txreceipt_status`, which is empty before Byzantium and at times wrong after it.
-            "success": _FAILURE_FLAGS,
-        },
-        needs={
-            **dict.fromkeys(
-                ("block_time", "value_wei", "gas_limit", "gas_price_wei", "success"), Need.VALUES
-            ),
-            **dict.fromkeys(
-                ("nonce", "from_address", "to_address", "contract_address", "input"), Need.COLUMN
-            ),
-        },
-    ),
-)
 
 # A table has the first layout that fits it. Headers come last, since other tables repeat their columns.
-LAYOUTS = [each for each in (TXLIST, *of_kind("blocks"), RECEIPTS) if each.exported.signs]
+LAYOUTS = [each for each in (DUNE, TXLIST, *of_kind("blocks"), RECEIPTS) if each.exported.signs]
 LAYOUTS.sort(key=lambda layout: layout.name == "blocks")
 # Etherscan's token transfers and internal transactions have the columns of `txlist`, and one of these.
 _OF_NO_USE = {"tokensymbol", "traceid", "tokenid"}
 # Any table may say which chain, and which version of a block, its rows belong to.
 _CONTEXT = {"block_hash": Column(Type.HASH), "chain_id": Column(Type.BIGINT)}
+# A transfer uses 21,000. Refunds and repricing can halve that, and system transactions use none.
+_LEAST_GAS = 5000
 
 
 def layout_of(table: Table) -> Dataset | None:
@@ -71,16 +44,20 @@ def layout_of(table: Table) -> Dataset | None:
     return None if columns & _OF_NO_USE or not fitting else fitting[0]
 
 
+def needed_columns(layout: Dataset) -> dict[str, Need]:
+    required = {name: Need.VALUES for name, column in layout.columns.items() if column.required}
+    return {
+        name: need for name, need in {**required, **layout.exported.needs}.items() if need != Need.NOTHING
+    }
+
+
 def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
     """The rows with every column of the layout. Those that the table lacks are null."""
     table, columns = _prepared(table, layout), {**_CONTEXT, **layout.columns}
-    required = {name: Need.VALUES for name, column in columns.items() if column.required}
-    needs = dict.fromkeys(columns, Need.NOTHING) | required | dict(layout.exported.needs)
+    needs = needed_columns(layout)
     names = {name: (name, *layout.exported.names.get(name, ())) for name in columns}
     found = {name: next((each for each in names[name] if each in table.columns), None) for name in columns}
-    if lacking := {
-        name: names[name][-1] for name in columns if needs[name] != Need.NOTHING and not found[name]
-    }:
+    if lacking := {name: names[name][-1] for name in needs if not found[name]}:
         raise _lacking_columns(table, layout, lacking)
     typed = []
     for name, given in found.items():
@@ -88,14 +65,20 @@ def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
         cells = (
             convert(table, given).cast(dtype) if given else pl.Series(dtype=dtype).clear(table.rows.height)
         )
-        if given and needs[name] is Need.VALUES and cells.has_nulls():
+        if given and needs.get(name) is Need.VALUES and cells.has_nulls():
             problem = f"stands in column `{given}`, which needs a value. Export the file again"
             table.refuse(pl.lit(cells.is_null()), given, problem)
-        if needs[name] is Need.COLUMN and columns[name].type is Type.BYTES:
+        if needs.get(name) is Need.COLUMN and columns[name].type is Type.BYTES:
             cells = cells.fill_null(b"")  # some tools write nothing for 0x
         typed.append(cells.alias(name))
     rows = pl.DataFrame(typed)
-    return rows.with_columns(~pl.col("success")) if found.get("success") in _FAILURE_FLAGS else rows
+    for name in (name for name, given in found.items() if given and given == table.ends_inside):
+        _refuse_cut_cell(table, rows, name, columns[name].type)
+    if layout.kind == "histories":  # blocks have their headers to be checked against
+        is_impossible = rows["gas_used"].is_between(1, _LEAST_GAS - 1)
+        problem = "is less gas than any transaction uses, so the cell was cut or changed. Save the file again"
+        table.refuse(pl.lit(is_impossible), str(found["gas_used"]), problem)
+    return rows.with_columns(~pl.col("success")) if found.get("success") in FAILURE_FLAGS else rows
 
 
 def no_rows(layout: Dataset) -> pl.DataFrame:
@@ -120,7 +103,28 @@ def _prepared(table: Table, layout: Dataset) -> Table:
             pl.col("hash").str.replace("(?i)^GENESIS_", "0x" + "00" * 12),
             pl.col("from").replace(["GENESIS", "genesis"], None),
         )
-    return Table(table.source, rows, table.unit)
+    return replace(table, rows=rows)
+
+
+def _refuse_cut_cell(table: Table, rows: pl.DataFrame, name: str, kind: Type) -> None:
+    """Refuse a file with no final line end, unless its last cell cannot be the start of a longer one."""
+    cell = pl.col(name)
+    saved_at = pl.col("block_number") + cell
+    proofs = {
+        "gas_used": cell * 10 > pl.col("gas_limit") if "gas_limit" in rows.columns else pl.lit(False),
+        "confirmations": saved_at >= saved_at.shift(fill_value=saved_at.first()).min(),
+        "to_address": cell.is_not_null(),
+    }
+    # A cut in any of these leaves a cell that is refused, or a chain that differs from the other rows'.
+    is_evident = kind in (Type.HASH, Type.ADDRESS, Type.BOOLEAN) or name in ("chain_id", "transaction_type")
+    is_uncut = proofs.get(name, pl.lit(is_evident)) | cell.is_null().all()
+    if not rows.select(is_uncut.last()).item():
+        table.refuse(
+            pl.col(LINE) == pl.col(LINE).last(),
+            str(table.ends_inside),
+            f"in column `{table.ends_inside}` ends the file with no line break, so it may be cut off. "
+            "Save or download the file again; if it is complete, add the line break",
+        )
 
 
 def _lacking_columns(table: Table, layout: Dataset, lacking: Mapping[str, str]) -> InputError:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,72 +19,61 @@ log = logging.getLogger(__name__)
 
 PARTIES = ["from_address", "to_address", "contract_address"]
 _BLOCK = pl.col("block_number")
+_DESCRIPTION = pl.Schema(
+    {"page": pl.Int32, "shape": pl.String, "owners": pl.List(pl.Binary), "folder": pl.String, "saved_at": int}
+)
+
+
+class Page(NamedTuple):
+    """One saved reply, or else all the rows of a file."""
+
+    path: Path
+    reply: int
+    is_txlist: bool  # if not, it is the result of a query
 
 
 def history_ranges(
-    rows: pl.LazyFrame, files: Sequence[Path], listed: list[str] | None, asked_for: BlockSet
+    rows: pl.LazyFrame, pages: Sequence[Page], listed: list[str] | None, asked_for: BlockSet
 ) -> list[HistoryRange]:
-    """A range for each history. `files` has each page's file, and `asked_for` is the requests' range."""
-    parts = _accounts_rows(rows, files, {bytes.fromhex(each[2:]) for each in listed or []})
+    """A range for each history. A row's `page` indexes `pages`, and `asked_for` is the requests' range."""
+    pays = (pl.col("value_wei") > 0).alias("pays")
+    table = rows.select("page", "line", _BLOCK, "nonce", "confirmations", *PARTIES, pays).collect()
+    parts = _accounts_rows(
+        table.sort("page", "line"), pages, {bytes.fromhex(each[2:]) for each in listed or []}
+    )
     histories = summarize(parts, asked_for)
     cut = cut_off_histories(parts, histories)
-    if partial := histories.filter("is_merged", pl.col("starts_late") | pl.col("skips_nonces")).height:
+    partial = histories.filter("is_merged", pl.col("starts_late") | pl.col("skips_nonces"))
+    if partial.height:
         log.warning(
-            f"Earlier nonces are missing from {count(partial, 'history', 'histories')}. A table of "
+            f"Earlier nonces are missing from {count(partial.height, 'history', 'histories')}. A table of "
             "several accounts in block order is taken as it is; `gtx fetch --addresses` adds the rest."
         )
-    newest_row, ranges = max(histories["last_block"], default=0), []
+    # A query whose result lacks early nonces was for a period, and says nothing of the time before it.
+    is_period = partial["starts_late"].any() and not any(page.is_txlist for page in pages)
+    first, newest_row = (
+        min(table["block_number"]) if is_period else 0,
+        max(histories["last_block"], default=0),
+    )
+    ranges = []
     for address, last, saved_at in (
         histories.select("address", "last_block", "saved_at").sort("address").rows()
     ):
-        blocks = BlockSet.between(0, newest_row if saved_at is None else max(last, saved_at)) & asked_for
+        blocks = BlockSet.between(first, newest_row if saved_at is None else max(last, saved_at)) & asked_for
         sure = blocks & cut.get(address, blocks)
         ranges.append(HistoryRange(f"0x{address.hex()}", sure, complete=sure == blocks))
     return ranges
 
 
-def _accounts_rows(rows: pl.LazyFrame, files: Sequence[Path], listed: set[bytes]) -> pl.DataFrame:
+def _accounts_rows(table: pl.DataFrame, pages: Sequence[Page], listed: set[bytes]) -> pl.DataFrame:
     """A row for each transaction of a page and each account whose history that page holds."""
-    needed = rows.select(
-        "page", "line", _BLOCK, "nonce", "confirmations", *PARTIES, pays=pl.col("value_wei") > 0
-    )
-    table = needed.sort("page", "line").collect().with_row_index("row")
-    firsts = [pl.col(party).first() for party in PARTIES]
-    in_every_row = [
-        pl.when(pl.any_horizontal(pl.col(PARTIES).eq_missing(first)).all()).then(first) for first in firsts
-    ]
-    pages = table.group_by("page").agg(
-        *(party.alias(f"common_{number}") for number, party in enumerate(in_every_row)),
-        ascends=(_BLOCK.diff() >= 0).all(),
-        # The newest block when the page was saved.
-        saved_at=(_BLOCK + pl.col("confirmations")).min() - 1,
-    )
-    commons = pl.concat_list("^common_.$").list.drop_nulls()
-    owners = [
-        _owners(files[page], set(common), listed) for page, common in pages.select("page", commons).rows()
-    ]
-    pages = pages.select(
-        "page",
-        "saved_at",
-        owners=pl.Series(owners, dtype=pl.List(pl.Binary)),
-        shape=pl.when(commons.list.len() > 0)
-        .then(pl.lit(OWN))
-        .when("ascends")
-        .then(pl.lit(MERGED))
-        .otherwise(pl.lit(STACKED)),
-    )
-    address, is_listed = (
-        pl.col("address"),
-        pl.col("address").is_in(pl.Series(list(listed), dtype=pl.Binary).implode()),
-    )
+    address = pl.col("address")
+    is_listed = address.is_in(pl.Series(list(listed), dtype=pl.Binary).implode())
+    kept = ["page", "row", "block_number", "nonce", "pays"]
     return (
-        table.unpivot(
-            PARTIES,
-            index=["page", "row", "block_number", "nonce", "pays"],
-            variable_name="party",
-            value_name="address",
-        )
-        .join(pages, "page", maintain_order="left")
+        table.with_row_index("row")
+        .unpivot(PARTIES, index=kept, variable_name="party", value_name="address")
+        .join(_describe(table, pages, listed), "page", maintain_order="left")
         .filter(pl.when(shape=OWN).then(address.is_in("owners")).otherwise(is_listed))
         .unique(["row", "address"], keep="first")
         .with_columns(
@@ -93,6 +83,24 @@ def _accounts_rows(rows: pl.LazyFrame, files: Sequence[Path], listed: set[bytes]
         )
         .sort("row")
     )
+
+
+def _describe(table: pl.DataFrame, pages: Sequence[Page], listed: set[bytes]) -> pl.DataFrame:
+    """A row for each page: its `shape`, `owners` and `folder`, and the newest block when it was saved."""
+    firsts = [pl.col(party).first() for party in PARTIES]
+    # A party to every row is one of the first row's.
+    common = [
+        pl.when(pl.any_horizontal(pl.col(PARTIES).eq_missing(each)).all()).then(each) for each in firsts
+    ]
+    summary = table.group_by("page").agg(
+        *common, ascends=(_BLOCK.diff() >= 0).all(), saved_at=(_BLOCK + pl.col("confirmations")).min() - 1
+    )
+    described = []
+    for number, *parties, ascends, saved_at in summary.rows():
+        path, in_every_row = pages[number].path, set(parties) - {None}
+        shape = OWN if in_every_row else MERGED if ascends else STACKED
+        described.append((number, shape, _owners(path, in_every_row, listed), str(path.parent), saved_at))
+    return pl.DataFrame(described, _DESCRIPTION, orient="row")
 
 
 def _owners(path: Path, in_every_row: set[bytes], listed: set[bytes]) -> list[bytes]:

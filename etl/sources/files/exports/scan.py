@@ -5,7 +5,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -15,48 +14,60 @@ from ....runtime.progress import progress
 from ..tables.addresses import ADDRESS, addresses_option
 from ..tables.table import LINE, Table
 from .batches import read_batches
+from .history_layouts import SELECTED, TXLIST
 from .layouts import layout_of, typed_rows
+from .pages import Page
 from .spans import FileSpan
 from .spool import Spool
 
 log = logging.getLogger(__name__)
 
-_ENDINGS = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson"}
+# BigQuery numbers an export's files with 12 digits, and adds no ending by itself.
+_EXPORT_NAME = re.compile(r"(?i)(?!\.).*(\.(parquet|csv|tsv|json|jsonl|ndjson)|\d{12})(\.gz)?")
 _WEBSITE_SIGNS = [{"blockno"}, {"unixtimestamp"}, {"txn_fee", "datetime_utc"}]
 _WHAT_IS_READ = (
-    "gtx reads blocks, transactions, receipts and logs from cryo or ethereum-etl, and Etherscan's "
-    "`txlist` rows"
+    "gtx reads blocks, transactions, receipts and logs from cryo, ethereum-etl or BigQuery, Dune's "
+    "transactions and Etherscan's `txlist` rows"
 )
 
 
-@dataclass
 class Exports:
-    blocks: Spool  # the tables of blocks
-    histories: Spool
-    # A page is one saved reply, or else a whole file. Each spooled row has its page's number.
-    pages: dict[tuple[Path, int], int] = field(default_factory=dict)
-    spans: dict[str, dict[Path, FileSpan]] = field(default_factory=lambda: defaultdict(dict))  # by table
-    chain_ids: set[int] = field(default_factory=set)
-    files: int = 0
+    def __init__(
+        self, scratch: Path, addresses: list[str] | None, transactions_are_histories: bool = False
+    ) -> None:
+        self.addresses, self.transactions_are_histories = addresses, transactions_are_histories
+        self.blocks, self.histories = Spool(scratch), Spool(scratch)
+        self.pages: dict[Page, int] = {}  # each spooled row of a history has its page's number
+        self.spans: dict[str, dict[Path, FileSpan]] = defaultdict(dict)  # by table
+        self.chain_ids: set[int] = set()
+        self.files = 0
+        self.skipped: list[Path] = []
 
 
 def read_exports(paths: Sequence[Path], addresses: list[str] | None, scratch: Path) -> Exports:
-    exports, skipped = Exports(Spool(scratch), Spool(scratch)), []
+    exports = _scan(paths, Exports(scratch, addresses))
+    if addresses and "transactions" in exports.blocks and "blocks" not in exports.blocks:
+        # With no headers these cannot be blocks, so they are the named accounts' rows.
+        exports = _scan(paths, Exports(scratch, addresses, transactions_are_histories=True))
+    if exports.skipped:
+        log.warning(f"Passed over, as no table that gtx imports: {name_some(exports.skipped)}.")
+    return exports
+
+
+def _scan(paths: Sequence[Path], exports: Exports) -> Exports:
     files = {file.resolve(): file for path in paths for file in _files_under(path)}.values()
     sizes = {file: file.stat().st_size / 1e6 for file in files}
     with progress("Reading", round(sum(sizes.values())), "MB") as advance:
         for file, size in sizes.items():
-            known = [_add(exports, table, file, page, addresses) for table, page in read_batches(file)]
+            known = [_add(exports, table, file, page) for table, page in read_batches(file)]
             exports.files += any(known)
             if known and not any(known):
                 if file in paths:
                     raise InputError(f"{file} has none of the layouts that can be imported. {_WHAT_IS_READ}.")
-                skipped.append(file)
+                exports.skipped.append(file)
             advance(size)
     if not exports.files:
         raise InputError(f"There are no rows to import in {name_some(paths)}. {_WHAT_IS_READ}.")
-    if skipped:
-        log.warning(f"Passed over, as no table that gtx imports: {name_some(skipped)}.")
     return exports
 
 
@@ -70,20 +81,22 @@ def _files_under(path: Path) -> Iterator[Path]:
         is_store = "manifest.json" in names and "write.lock" in names
         subfolders[:] = [] if is_store else sorted(name for name in subfolders if not name.startswith("."))
         for name in [] if is_store else sorted(names):
-            if not name.startswith(".") and Path(name.lower().removesuffix(".gz")).suffix in _ENDINGS:
+            if _EXPORT_NAME.fullmatch(name):
                 yield Path(folder, name)
 
 
-def _add(exports: Exports, table: Table, path: Path, page: int, addresses: list[str] | None) -> bool:
+def _add(exports: Exports, table: Table, path: Path, reply: int) -> bool:
     """Spool a batch of rows. Return False if they have no layout that gtx imports."""
     if any(sign <= set(table.columns) for sign in _WEBSITE_SIGNS):
-        raise _website_refusal(table, path, addresses)
+        raise _website_refusal(table, path, exports.addresses)
     if not (layout := layout_of(table)):
         return False
+    if layout.name == "transactions" and exports.transactions_are_histories:
+        layout = SELECTED
     rows = typed_rows(table, layout)
     exports.chain_ids.update(rows["chain_id"].drop_nulls().unique())
     if layout.kind == "histories":
-        page = exports.pages.setdefault((path, page), len(exports.pages))
+        page = exports.pages.setdefault(Page(path, reply, is_txlist=layout is TXLIST), len(exports.pages))
         exports.histories.add(layout.name, rows.with_columns(page=page, line=table.rows[LINE].cast(pl.Int64)))
     else:
         exports.blocks.add(layout.name, rows)

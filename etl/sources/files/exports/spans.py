@@ -8,7 +8,7 @@ import polars as pl
 from eth_hash.auto import keccak
 
 from ....blockset import BlockSet
-from ..tables.text import is_parquet
+from ..tables.text import PARQUET, starts_with
 from .spool import block_set, in_blocks
 
 PLAIN_TRANSFER_GAS = 21_000
@@ -21,7 +21,7 @@ class FileSpan:
     def __init__(self, path: Path) -> None:
         named = re.search(r"__(\d{8,12})_to_(\d{8,12})\.", path.name)  # cryo's
         self._named = BlockSet.between(int(named[1]), int(named[2])) if named else BlockSet()
-        self._can_be_cut = not is_parquet(path)
+        self._can_be_cut = not starts_with(path, PARQUET)
         self._seen = self._ends_in = BlockSet()
 
     def extend(self, block_numbers: pl.Series) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from ....errors import InputError
-from .table import LINE, Table, read_table, table_or_text
+from .headers import LIKE_AN_ADDRESS
+from .table import LINE, Table, read_table, table_or_text, with_address_column
 
 MOST_ADDRESSES = 10_000_000
 
@@ -28,7 +29,7 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
     """Lowercase addresses, each once, in the order given. A string is a file or a comma-separated list."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
         found = table_or_text(given, ADDRESS_SPELLINGS)
-        table = found if isinstance(found, Table) else _parse_list(str(given), found)
+        table = with_address_column(found) if isinstance(found, Table) else _parse_list(str(given), found)
     elif hasattr(given, "collect_schema") or hasattr(given, "columns"):  # a frame of polars or pandas
         table = read_table(given, ADDRESS_SPELLINGS)  # type: ignore[arg-type]
     else:
@@ -51,7 +52,9 @@ def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:
     """A table's addresses as lowercase 0x text. The first bad one is reported with its line."""
     # Spreadsheets keep a cell as text with a leading apostrophe, or as ="…".
     address = table.text("address").str.strip_chars("'\"= \u200b\ufeff").str.to_lowercase()
-    address = address.str.replace(r"^([0-9a-f]{40})$", "0x$1")
+    # Dune has written addresses with \x, and its queries often make them links.
+    address = address.str.replace(r"^(?:\\x)?([0-9a-f]{40})$", "0x$1")
+    address = address.str.replace(rf"^.*/address/({ADDRESS})\b.*$", "$1")
     is_name = address.str.contains(_ENS_NAME)
     table.refuse(
         ~(address.str.contains(f"^{ADDRESS}$") | is_name).fill_null(False),
@@ -81,8 +84,8 @@ def _parse_list(source: str, text: str) -> Table:
     found: list[tuple[int, str]] = []
     for number, line in enumerate(text.split("\n"), start=1):
         words = re.findall(r"""[^\s,;|"'\[\]]+""", line.partition("#")[0])
-        meant = [word for word in words if re.search(r"^0x|[0-9a-f]{16}|\.eth$", word, re.IGNORECASE)]
-        is_title = not found and not meant and (len(words) > 1 or line.rstrip().endswith(":"))
+        meant = [word for word in words if LIKE_AN_ADDRESS.search(word)]
+        is_title = not found and not meant
         if is_title and sum(bool(re.search("from|to|hash", word, re.IGNORECASE)) for word in words) > 1:
             raise InputError(f"{source} has no `address` column. Name the column that holds the addresses.")
         if words and not is_title:

@@ -1,32 +1,29 @@
 """Read a table as people save it: any common separator or letter case, blank rows, a title on top."""
 
-import csv
 import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
-from ....errors import InputError
+from ....errors import InputError, name_some
 from ....wording import count
+from .headers import Header, find_header, header_above_addresses, plain_name
+from .text import HEX_ADDRESS, PARQUET, ZIP, existing_file, refuse_deep_json, starts_as_json, starts_with
 from .text import FileLike as FileLike
-from .text import existing_file, is_parquet, refuse_deep_json, starts_as_json
 from .text import read_text as read_text
+from .workbook import sheet_as_csv
 
-MOST_TITLE_LINES = 50
 LINE = "__line"
 
 Spellings = Mapping[str, Collection[str]]
 
-_SEPARATORS = (",", ";", "\t", "|")
-_LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 8
-_HEX_ADDRESS = "[0-9a-fA-F]{40}"
+# A cell that is an address, or a link to an explorer's page of one.
+_ADDRESS_CELL = rf"^\W*(0?[xX])?{HEX_ADDRESS}\W*$|/address/0x{HEX_ADDRESS}"
 
 
 @dataclass
@@ -37,6 +34,7 @@ class Table:
     rows: pl.DataFrame
     unit: str = "line"
     separator: str = ","
+    ends_inside: str | None = None  # the column whose last cell ends the file, and so may have been cut
 
     @property
     def columns(self) -> list[str]:
@@ -69,33 +67,40 @@ def as_hex(column: str) -> pl.Expr:
     return ("0x" + pl.col(column).bin.encode("hex")).alias(column)
 
 
-class Header(NamedTuple):
-    line: int
-    separator: str
-    cells: list[str]
-
-    def below(self, text: str) -> str:
-        return "".join(text.split("\n", self.line)[self.line :])
-
-
-@lru_cache(1024)
-def plain_name(name: str) -> str:
-    """`Wallet Address` and `wallet-address` are both `wallet_address`."""
-    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
-
-
 def read_table(source: FileLike | pl.DataFrame, spellings: Spellings) -> Table:
-    """Read CSV, Parquet or JSON. Cells of a CSV stay text.
+    """Read CSV, .xlsx, Parquet or JSON. Cells of a CSV or a workbook stay text.
 
     `spellings` gives other names by which columns go, best first. A CSV's header is the first line that
-    holds the first of those columns.
+    holds the first of those columns, or else the line above the first address.
     """
     if not isinstance(source, str | os.PathLike):
-        return from_frame("the table", _as_frame(source), spellings)
-    if isinstance(table := table_or_text(source, spellings), Table):
+        table = from_frame("the table", _as_frame(source), spellings)
+    elif isinstance(found := table_or_text(source, spellings), Table):
+        table = found
+    else:
+        wanted = ",".join(spellings)
+        raise InputError(
+            f"{source} has no `{next(iter(spellings))}` column. Add a header row such as: {wanted}"
+        )
+    return with_address_column(table) if "address" in spellings else table
+
+
+def with_address_column(table: Table) -> Table:
+    """If no column has a usual name for addresses, rename the only one that holds any to `address`."""
+    if "address" in table.columns:
         return table
-    wanted = ",".join(spellings)
-    raise InputError(f"{source} has no `{next(iter(spellings))}` column. Add a header row such as: {wanted}")
+    cells = [name for name in table.columns if table.rows.schema[name] in (pl.String, pl.Binary)]
+    holding = [
+        name
+        for name in cells
+        if name != "bot_id" and table.rows.select(table.text(name).str.contains(_ADDRESS_CELL).any()).item()
+    ]
+    if len(holding) > 1:
+        raise InputError(
+            f"{table.source} has addresses in several columns: {name_some(holding)}. "
+            "Name the one that you mean `address`."
+        )
+    return replace(table, rows=table.rows.rename(dict.fromkeys(holding, "address")))
 
 
 def _as_frame(given: Any) -> pl.DataFrame:
@@ -109,40 +114,20 @@ def table_or_text(path: FileLike, spellings: Spellings) -> Table | str:
     """Read a file as a table. Return its text instead if it has no header row."""
     path, source = existing_file(path), str(path)
     try:
-        if is_parquet(path):
+        if starts_with(path, PARQUET):
             return from_frame(source, pl.read_parquet(path, glob=False), spellings)
-        if starts_as_json(text := read_text(path)):
+        text = sheet_as_csv(path) if starts_with(path, ZIP) else read_text(path)
+        if starts_as_json(text):
             refuse_deep_json(source, text)
             read = pl.read_ndjson if re.match(r"\s*\{.*\}\s*\{", text) else pl.read_json
             return from_frame(source, read(text.encode(), infer_schema_length=None), spellings)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot read {source}: {str(error).splitlines()[0]}. Save it again.") from None
     key, others = next(iter(spellings.items()))
-    if not (header := find_header(text, {key, *others})):
+    if not (header := find_header(text, {key, *others}) or header_above_addresses(text)):
         return text
     names = column_names(source, header.cells, spellings)
     return parse_rows(source, header.below(text), header, names, header.line + 1)
-
-
-def find_header(text: str, names: Collection[str]) -> Header | None:
-    """Find the line that has one of these column names. A title may have one too, so take the last."""
-    lines = [match[0][:_LONGEST_HEADER] for match in islice(re.finditer(r"(?m)^.*", text), MOST_TITLE_LINES)]
-    header = None
-    for number, line in enumerate(lines, start=1):
-        if re.match(r"\s*#(?![,;\t|])", line) and (header or "," not in line):  # `#` also names a column
-            continue
-        if address := re.search(_HEX_ADDRESS, line):
-            if header or address.start() < 5:
-                break
-            continue
-        splits = {each: next(csv.reader([line], delimiter=each), []) for each in _SEPARATORS}
-        separator, cells = max(splits.items(), key=lambda split: len(split[1]))
-        below = next((other for other in lines[number:] if other.strip()), "")
-        if len(cells) == 1 and len(line.split()) == len(below.split()) > 1 and "0x" in below:
-            separator, cells = " ", line.split()
-        if any(plain_name(cell) in names for cell in cells):
-            header = Header(number, separator, cells)
-    return header
 
 
 def parse_rows(source: str, text: str, header: Header, names: list[str], first_line: int) -> Table:
@@ -175,7 +160,7 @@ def parse_rows(source: str, text: str, header: Header, names: list[str], first_l
     spare = cells.select(LINE, spare=pl.coalesce(positions[len(names) :]))
     Table(source, spare).refuse(
         # Beside a single column there may be notes, but no second address.
-        pl.col("spare").is_not_null() if len(names) > 1 else pl.col("spare").str.contains(_HEX_ADDRESS),
+        pl.col("spare").is_not_null() if len(names) > 1 else pl.col("spare").str.contains(HEX_ADDRESS),
         "spare",
         f"lies beyond the header's {count(len(names), 'column')}. Give each row a line of its own, "
         f"and quote cells that hold {separator!r}",

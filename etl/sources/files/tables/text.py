@@ -18,6 +18,9 @@ from ....errors import InputError
 LARGEST_TEXT = 1 << 30
 PIECE_CHARACTERS = 16 << 20
 DEEPEST_JSON = 64
+HEX_ADDRESS = "[0-9a-fA-F]{40}"
+# The first bytes of files of each format. An .xlsx workbook is a zip file.
+PARQUET, ZIP, _GZIP, _XLS = b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _LONGEST_LINE = 32 << 20
 _NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # what gtx reads is ASCII, so one code page serves for all
@@ -32,11 +35,11 @@ def existing_file(path: FileLike) -> Path:
     return path
 
 
-def is_parquet(path: Path) -> bool:
+def starts_with(path: Path, magic: bytes) -> bool:
     if not path.is_file():  # a pipe can be read only once
         return False
     with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+        return file.read(len(magic)) == magic
 
 
 def starts_as_json(text: str) -> bool:
@@ -71,9 +74,9 @@ def refuse_deep_json(source: str, text: str) -> None:
 @contextmanager
 def _open(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            if file.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+        with gzip.open(path) if starts_with(path, _GZIP) else path.open("rb") as file:
+            if file.peek(4).startswith((ZIP, _XLS)):
+                raise InputError(f"{path} is not a text file. Unpack a zip file; save a spreadsheet as CSV.")
             yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file ({error}). Save it again.") from None

@@ -54,6 +54,7 @@ def coverage(store):
         return address_coverage(reader)
 
 
+@pytest.mark.slow
 def test_the_real_accounts_equal_fetched_ones(shared, accounts_store, store):
     accounts = shared / "data/accounts"
     arguments = ("import", accounts / "txlist.csv.gz", "--addresses", accounts / "labels.csv")
@@ -165,13 +166,73 @@ def test_a_late_start_is_complete_for_the_blocks_that_were_asked_for(tmp_path, s
     assert coverage(store)[ALICE].complete == BlockSet.between(60, 199)
 
 
-def test_a_round_length_is_a_page_size_only_where_the_longest_replies_share_it(tmp_path, store):
+@pytest.mark.parametrize(("case", "last"), [("txlist-page-of-10", 21008999), ("txlist-page-of-50", 21048999)])
+def test_a_single_small_page_may_be_cut_off(case, last, shared, store):
+    with pytest.raises(gtx.GtxError, match=r"page size.*gtx fetch --addresses 0x"):
+        gtx.import_files(shared / "cases" / case, store=store)
+    (history,) = coverage(store).values()
+    assert (history.stored, bool(history.complete)) == (BlockSet.between(0, last), False)
+
+
+@pytest.mark.parametrize("size", [10, 20, 25, 30, 50, 75, 200])
+def test_any_round_page_size_needs_a_shorter_page_after_it(size, tmp_path, store):
+    rows = history(ALICE, size + 3)
+    with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop"):
+        gtx.import_files(save(tmp_path, rows[:size]), store=store)
+    assert gtx.import_files(save(tmp_path, rows[:size], rows[size:]), store=store).histories == 1
+
+
+def test_a_longer_reply_from_another_folder_does_not_vouch_for_a_page(tmp_path, store):
+    for owner, length in [(ALICE, 10), (BOB, 37)]:
+        (tmp_path / owner).mkdir()
+        save(tmp_path / owner, history(owner, length))
+    with pytest.raises(gtx.GtxError, match=f"rows of {ALICE} stop"):
+        gtx.import_files(tmp_path, store=store)
+
+
+def test_a_csv_that_breaks_off_in_its_last_cell(shared, store):
+    with pytest.raises(gtx.GtxError, match="line 8: '210' in column `gasused`"):
+        gtx.import_files(shared / "cases/txlist-cut-cell", store=store)
+    assert not store.root.exists()
+
+
+@pytest.mark.parametrize("last", ["confirmations", "gasUsed", "value", "input", "to", "nonce", "isError"])
+def test_no_cut_of_a_csvs_last_line_stores_a_wrong_row(last, tmp_path):
+    rows = [
+        row | {"gas": "900000", "gasUsed": "210000", "input": "0xa9059cbb00"} for row in history(ALICE, 12)
+    ]
+    rows = [{key: row[key] for key in sorted(row, key=lambda key: key == last)} for row in rows]
+    text = write_csv(tmp_path / "cut.csv", rows).read_text().rstrip()
+
+    for lost in [*range(1, len(rows[-1][last]) + 3), 30, 120]:
+        (tmp_path / "cut.csv").write_text(text[:-lost])
+        with pytest.raises(gtx.GtxError, match="line 13"):
+            gtx.import_files(tmp_path / "cut.csv", store=tmp_path / "store")
+
+
+@pytest.mark.parametrize("last", ["confirmations", "gasUsed", "contractAddress", "isError"])
+def test_a_last_cell_that_cannot_be_cut_needs_no_line_break(last, tmp_path, store):
+    rows = [{key: row[key] for key in sorted(row, key=lambda key: key == last)} for row in history(ALICE, 3)]
+    path = write_csv(tmp_path / "saved.csv", rows)
+    path.write_text(path.read_text().rstrip())
+    assert gtx.import_files(path, store=store).new_transactions == 3
+
+
+def test_a_cut_cell_that_was_saved_again_with_a_line_break(tmp_path, store):
+    rows = history(ALICE, 3)
+    rows[-1]["gasUsed"] = "2100"
+    with pytest.raises(gtx.GtxError, match="line 4: '2100' is less gas"):
+        gtx.import_files(write_csv(tmp_path / "saved.csv", rows), store=store)
+
+
+def test_a_round_length_is_no_page_size_beside_a_longer_reply(tmp_path, store):
     save(tmp_path, funded(history(ALICE, 19))[::-1], history(BOB, 10))
     assert gtx.import_files(tmp_path, store=tmp_path / "other").histories == 2
     with pytest.raises(gtx.GtxError, match=f"rows of {ALICE}, {BOB} stop"):
         gtx.import_files(save(tmp_path, history(ALICE, 10)), store=store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("newest_first", [False, True])
 def test_real_replies_are_told_apart_by_their_first_nonce(newest_first, shared, tmp_path, store):
     """By the data's README, the fraud accounts' histories are whole and the others start mid-life."""
@@ -214,7 +275,7 @@ def test_a_cap_is_seen_among_other_histories_in_one_file(tmp_path, store):
 def test_a_counterparty_is_not_taken_for_a_saved_history(tmp_path, store):
     rows = history(ALICE, 3)
     rows[1]["to"] = BOB
-    with pytest.raises(gtx.GtxError, match=f"no `txlist` history of {BOB}"):
+    with pytest.raises(gtx.GtxError, match=f"no history of {BOB}"):
         gtx.import_files(save(tmp_path, rows), addresses=[ALICE, BOB], store=store)
     assert list(coverage(store)) == [ALICE]
 
@@ -222,7 +283,7 @@ def test_a_counterparty_is_not_taken_for_a_saved_history(tmp_path, store):
 def test_nor_is_it_where_the_saved_account_is_not_listed(tmp_path, store):
     rows = history(ALICE, 3)
     rows[1]["to"] = BOB
-    with pytest.raises(gtx.GtxError, match=f"no `txlist` history of {BOB}"):
+    with pytest.raises(gtx.GtxError, match=f"no history of {BOB}"):
         gtx.import_files(save(tmp_path, rows), addresses=[BOB], store=store)
     assert not coverage(store)
 
@@ -281,6 +342,7 @@ def test_files_that_are_no_history(content, message, tmp_path, store):
     ],
     ids=["download", "web page"],
 )
+@pytest.mark.slow
 def test_the_website_csv_is_answered_with_the_fetch_command(content, tmp_path, store):
     (tmp_path / "export.csv").write_text(content)
     message = run_gtx(store.root, "import", tmp_path / "export.csv", ok=False).stderr

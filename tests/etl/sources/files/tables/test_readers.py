@@ -77,6 +77,34 @@ def test_lists_of_addresses(content, name, saved):
     assert read_addresses(saved(content, name)) == [A, B]
 
 
+DOWNLOADS = {
+    "etherscan's holders": f'"HolderAddress","Balance","PendingBalanceUpdate"\n'
+    f'"{A}","1,234.5","No"\n"{B}","7","No"',
+    "etherscan's contracts": f'Note: for the source, see the API\n"Txhash","ContractAddress","ContractName"\n'
+    f'"0x{"1" * 64}","{A}","Bot",""\n"0x{"2" * 64}","{B}","Pool",""\n',
+    "dune": f"block_time,tx_hash,tx_from\n2024-10-19 13:45:47.000 UTC,0x{'1' * 64},{A}\n,0x{'2' * 64},{B}\n",
+    "dune's links": f'n,who\n1,"<a href=""https://etherscan.io/address/{A}"">bot</a>"\n2,\\{B[1:]}\n',
+    "one column": f"searcher\n{A}\n{B}\n",
+    "titled": f"Bots, in May;;\n;;\nRang;Adresse;Notiz\n1;{A};\n2;{B};neu\n",
+    "json": f'[{{"taker": "{A}", "trades": 3}}, {{"taker": "{B}", "trades": 1}}]',
+}
+
+
+@pytest.mark.parametrize("content", DOWNLOADS.values(), ids=DOWNLOADS)
+def test_the_one_column_of_addresses_may_have_any_name(content, saved):
+    assert read_addresses(saved(content)) == [A, B]
+
+
+def test_so_it_may_among_labels(saved):
+    assert read_labels(saved(f"tx_from,label,bot_id\n{A},1,{B}\n")).rows() == [(A, 1, B)]
+    assert read_labels(pl.DataFrame({"searcher": [A], "label": [1]})).rows() == [(A, 1, None)]
+
+
+def test_a_mistyped_first_address_is_not_taken_for_a_header(saved):
+    with pytest.raises(InputError, match="line 1: '0x12' is not an address"):
+        read_addresses(saved(f"0x12,a bot\n{A},a victim\n"))
+
+
 def test_a_note_is_not_taken_for_a_header(saved):
     assert read_addresses(saved(f"{A},wallet\n{B},account\n")) == [A, B]
     with pytest.raises(InputError, match="line 2: 'Wallets' is not an address"):
@@ -118,7 +146,9 @@ def test_addresses_in_an_option():
         ("address,label\nvitalik.eth,0", "is an ENS name"),
         ("address,label\n", "no rows"),
         ("", "no `address` column"),
-        (b"PK\x03\x04" + bytes(100), "save it as CSV"),
+        (b"PK\x03\x04" + bytes(100), "Save it as CSV"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "save a spreadsheet as CSV"),
+        (f"bot,victim,label\n{A},{B},1", "addresses in several columns: bot, victim"),
     ],
 )
 def test_a_bad_label_file_is_named_with_its_line(content, message, saved):
