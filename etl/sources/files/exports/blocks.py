@@ -41,6 +41,7 @@ def import_blocks(store: Store, exports: Exports, wanted: BlockSet, chain_id: in
                 _import_chunk(store, exports, blocks, chain_id, result)
             advance(len(chunk & wanted))
     result.stored = offered & store.manifest().covered()
+    store.request(result.stored)
     return result
 
 

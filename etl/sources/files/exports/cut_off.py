@@ -77,7 +77,9 @@ def _replies(rows: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
     is_page = is_reply & may_be_page & (size > least_page_size)
     is_own_page = (_SHAPE == OWN) & ((size % PAGE_ROWS == 0) | may_be_page & is_newest_first)
     is_longest = size == size.filter(is_reply).max().over("address")  # a history's last page is shorter
-    return replies.with_columns(is_full=(size % CAP_ROWS == 0) | (is_page | is_own_page) & is_longest.fill_null(False))
+    return replies.with_columns(
+        is_full=(size % CAP_ROWS == 0) | (is_page | is_own_page) & is_longest.fill_null(False)
+    )
 
 
 def _limits(history: pl.DataFrame) -> Iterator[BlockSet]:

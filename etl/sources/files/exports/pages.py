@@ -19,9 +19,7 @@ log = logging.getLogger(__name__)
 
 PARTIES = ["from_address", "to_address", "contract_address"]
 _BLOCK = pl.col("block_number")
-_DESCRIPTION = pl.Schema(
-    {"page": pl.Int32, "shape": pl.String, "owners": pl.List(pl.Binary), "folder": pl.String, "saved_at": int}
-)
+_DESCRIPTION = {"page": pl.Int32(), "shape": pl.String(), "owners": pl.List(pl.Binary), "folder": pl.String()}
 
 
 class Page(NamedTuple):
@@ -100,7 +98,7 @@ def _describe(table: pl.DataFrame, pages: Sequence[Page], listed: set[bytes]) ->
         path, in_every_row = pages[number].path, set(parties) - {None}
         shape = OWN if in_every_row else MERGED if ascends else STACKED
         described.append((number, shape, _owners(path, in_every_row, listed), str(path.parent), saved_at))
-    return pl.DataFrame(described, _DESCRIPTION, orient="row")
+    return pl.DataFrame(described, {**_DESCRIPTION, "saved_at": pl.Int64()}, orient="row")
 
 
 def _owners(path: Path, in_every_row: set[bytes], listed: set[bytes]) -> list[bytes]:
