@@ -1,4 +1,4 @@
-"""Store the complete blocks of an export."""
+"""Store the blocks of an export that pass the tables' rules."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,15 +8,17 @@ from operator import and_
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ....blockset import BlockSet
-from ....datasets import to_table
+from ....datasets import check_blocks
 from ....runtime.progress import progress
 from ....store import Store
 from ....store.coverage import IMPORTED
 from ....store.edit import Edit
 from ....store.manifest import BLOCKS, Manifest, blocks_of
 from .joining import join_tables
+from .layouts import as_table
 from .scan import Exports
 from .spans import blocks_with_all_logs, spanned
 from .spool import block_set, in_blocks
@@ -51,38 +53,49 @@ def finalize_imported(edit: Edit, last: int) -> None:
     edit.finalize(unsure.first - 1 if unsure else last)
 
 
-def as_table(name: str, rows: pl.DataFrame) -> pa.Table:
-    return to_table(name, {each.name: each.to_arrow(compat_level=pl.CompatLevel.oldest()) for each in rows})
-
-
 def _import_chunk(
     store: Store, exports: Exports, blocks: BlockSet, chain_id: int, result: ImportedBlocks
 ) -> None:
-    tables, left_out = join_tables(exports.blocks, blocks, chain_id)
+    frames, left_out = join_tables(exports.blocks, blocks, chain_id)
+    held = {
+        name: spanned(exports.spans.get(name, {}).values()) for name in frames if name not in _IN_EVERY_BLOCK
+    }
+    held["logs"] = blocks_with_all_logs(frames, exports.spans.get("logs", {}).values())
+    frames |= {name: frames[name].filter(in_blocks(having)) for name, having in held.items()}
+    tables, contradictions = check_blocks(
+        {name: as_table(name, rows) for name, rows in frames.items()}, chain_id
+    )
+    for number, contradiction in contradictions.items():
+        reason = (
+            f"in each, {contradiction}. Export all their rows again, and import all tables in one command"
+        )
+        left_out[reason] = left_out.get(reason, BlockSet()) | BlockSet.of([number])
     for reason, lacking in left_out.items():
         result.left_out[reason] |= lacking - store.manifest().covered()
-    if not (complete := block_set(tables["blocks"]["block_number"])):
+    if not (sound := block_set(pl.Series(tables["blocks"]["block_number"]))):
         return
-    held = {
-        name: spanned(exports.spans.get(name, {}).values()) for name in tables if name not in _IN_EVERY_BLOCK
-    }
-    held["logs"] = blocks_with_all_logs(tables, exports.spans.get("logs", {}).values())
+    # Only now, since a header's own count is what the transactions are checked against.
+    counts = frames["transactions"].group_by("block_number").agg(transaction_count=pl.len().cast(pl.Int32))
+    headers = frames["blocks"].with_columns(transaction_count=0).update(counts, "block_number")
+    tables["blocks"] = as_table("blocks", headers)
 
     # Under the lock, so that blocks which a fetch has stored meanwhile are not replaced.
     with store.edit() as edit:
         edit.claim_chain(chain_id)
-        new, parts = complete - edit.manifest.covered(), edit.manifest.parts_with("blocks", complete)
-        finalize_imported(edit, complete.last)
-        for names, alike in _by_tables(complete, held).items():
+        new, parts = sound - edit.manifest.covered(), edit.manifest.parts_with("blocks", sound)
+        finalize_imported(edit, sound.last)
+        for names, alike in _by_tables(sound, held).items():
             # A stored block is replaced only by an import of it that has more tables.
             kept = blocks_of(part for part in parts if part.tag != IMPORTED or not set(part.files) < names)
             if adding := alike - kept:
+                numbers = pa.array(list(adding))
                 rows = {
-                    name: as_table(name, tables[name].filter(in_blocks(adding))) for name in sorted(names)
+                    name: tables[name].filter(pc.is_in(tables[name]["block_number"], numbers))
+                    for name in sorted(names)
                 }
                 edit.add_blocks(store.stage(BLOCKS, IMPORTED, adding, rows))
     result.new |= new
-    result.new_transactions += tables["transactions"].select(in_blocks(new).sum()).item()
+    result.new_transactions += frames["transactions"].select(in_blocks(new).sum()).item()
 
 
 def _by_tables(blocks: BlockSet, held: Mapping[str, BlockSet]) -> dict[frozenset[str], BlockSet]:

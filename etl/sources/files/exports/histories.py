@@ -6,8 +6,9 @@ from ....blockset import BlockSet
 from ....store import Store
 from ....store.coverage import IMPORTED, HistoryRange, address_coverage
 from ....store.histories import add_histories
-from .blocks import as_table, finalize_imported
+from .blocks import finalize_imported
 from .history_layouts import TXLIST
+from .layouts import as_table
 from .pages import PARTIES
 from .spool import Spool
 

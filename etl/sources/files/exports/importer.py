@@ -109,7 +109,7 @@ def _fetch_blocks(blocks: BlockSet) -> str:
 def _block_problems(imported: ImportedBlocks) -> Iterator[str]:
     for reason, blocks in imported.left_out.items():
         if blocks:
-            yield f"Blocks {blocks} are left out: they {reason}; or run `{_fetch_blocks(blocks)}`."
+            yield f"Blocks {blocks} are left out: {reason}; or run `{_fetch_blocks(blocks)}`."
 
 
 def _history_problems(store: Store, ranges: list[HistoryRange], listed: list[str]) -> Iterator[str]:

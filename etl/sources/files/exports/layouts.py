@@ -4,15 +4,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
+import pyarrow as pa
 
-from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type, of_kind
+from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type, of_kind, to_table
 from ....errors import InputError
 from ..tables.table import LINE, Table
 from .cells import CONVERSIONS
 from .history_layouts import DUNE, FAILURE_FLAGS, TXLIST
 
 _TRANSACTIONS = DATASETS["transactions"].columns
-RECEIPT_FIELDS = ("contract_address", "gas_used", "gas_price_wei", "success", "l1_fee_wei")
+RECEIPT_FIELDS = (
+    "contract_address",
+    "gas_used",
+    "gas_price_wei",
+    "success",
+    "l1_fee_wei",
+    "cumulative_gas_used",
+)
 
 # ethereum-etl writes these columns of `transactions` to a file of their own.
 RECEIPTS = Dataset(
@@ -53,7 +61,7 @@ def needed_columns(layout: Dataset) -> dict[str, Need]:
 
 def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
     """The rows with every column of the layout. Those that the table lacks are null."""
-    table, columns = _prepared(table, layout), {**_CONTEXT, **layout.columns}
+    table, columns = _prepared(table, layout), _columns(layout)
     needs = needed_columns(layout)
     names = {name: (name, *layout.exported.names.get(name, ())) for name in columns}
     found = {name: next((each for each in names[name] if each in table.columns), None) for name in columns}
@@ -82,8 +90,18 @@ def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
 
 
 def no_rows(layout: Dataset) -> pl.DataFrame:
-    columns = {**_CONTEXT, **layout.columns}
+    columns = _columns(layout)
     return pl.DataFrame(schema={name: CONVERSIONS[column.type][1] for name, column in columns.items()})
+
+
+def as_table(name: str, rows: pl.DataFrame) -> pa.Table:
+    return to_table(name, {each.name: each.to_arrow(compat_level=pl.CompatLevel.oldest()) for each in rows})
+
+
+def _columns(layout: Dataset) -> dict[str, Column]:
+    # Some nodes give huge log indexes, which are renumbered later.
+    wider = {"log_index": Column(Type.BIGINT)} if "log_index" in layout.columns else {}
+    return {**_CONTEXT, **layout.columns, **wider}
 
 
 def _prepared(table: Table, layout: Dataset) -> Table:

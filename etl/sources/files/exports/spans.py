@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache, reduce
+from operator import or_
 from pathlib import Path
 
 import polars as pl
-from eth_hash.auto import keccak
 
 from ....blockset import BlockSet
+from ....datasets.logs import bloom_of
 from ..tables.text import PARQUET, starts_with
 from .spool import block_set, in_blocks
-
-PLAIN_TRANSFER_GAS = 21_000
-_BLOOM_BYTES = 256
 
 
 class FileSpan:
@@ -43,35 +42,23 @@ def spanned(files: Iterable[FileSpan]) -> BlockSet:
 
 def blocks_with_all_logs(tables: Mapping[str, pl.DataFrame], files: Iterable[FileSpan]) -> BlockSet:
     headers, transactions, logs = tables["blocks"], tables["transactions"], tables["logs"]
-    counts = logs.group_by("block_number").agg(has_gaps=pl.col("log_index").max() + 1 != pl.len())
-    with_logs = block_set(counts["block_number"])
+    index = pl.col("log_index")
+    counts = logs.group_by("block_number").agg(has_gaps=index.max() >= index.n_unique())
     with_gaps = block_set(counts.filter("has_gaps")["block_number"])
     # A gap shows a filter, which may also have taken the last logs of the file's other blocks.
     unfiltered = spanned(file for file in files if not file.blocks & with_gaps)
-    may_log = (pl.col("gas_used") > PLAIN_TRANSFER_GAS) & pl.col("success").fill_null(True)
-    blocks = block_set(headers["block_number"])
-    silent = blocks - block_set(transactions.filter(may_log)["block_number"])
-    by_files = blocks & unfiltered | silent
+    empty = block_set(headers["block_number"]) - block_set(transactions["block_number"])
 
-    # A bloom filter, where the header has one, settles what the files leave open.
-    blooms = headers.filter(pl.col("logs_bloom").is_not_null() & ~in_blocks(with_gaps | by_files & with_logs))
-    logs_of = logs.filter(in_blocks(block_set(blooms["block_number"]))).partition_by(
-        "block_number", as_dict=True
-    )
-    matching = BlockSet.of(
-        number
-        for number, bloom in blooms.select("block_number", "logs_bloom").rows()
-        if _bloom(logs_of.get((number,))) == bloom
-    )
-    return (by_files - block_set(blooms["block_number"]) | matching) - with_gaps
+    # Where a header has a bloom filter, that decides in place of the files.
+    blooms = headers.drop_nulls("logs_bloom").select("block_number", "logs_bloom")
+    shown = _blooms_of(logs.filter(in_blocks(block_set(blooms["block_number"]))))
+    matching = BlockSet.of(n for n, bloom in blooms.rows() if not int.from_bytes(bloom) & ~shown.get(n, 0))
+    return (unfiltered - block_set(blooms["block_number"]) | matching | empty) - with_gaps
 
 
-def _bloom(logs: pl.DataFrame | None) -> bytes:
-    """Each address and topic sets three of 2,048 bits (Yellow Paper, section 4.3.1)."""
-    bits = 0
-    if logs is not None:
-        for item in pl.concat(logs.select("address", "^topic.$").get_columns()).drop_nulls().unique():
-            digest = keccak(item)
-            for start in (0, 2, 4):
-                bits |= 1 << int.from_bytes(digest[start : start + 2]) % (8 * _BLOOM_BYTES)
-    return bits.to_bytes(_BLOOM_BYTES)
+def _blooms_of(logs: pl.DataFrame) -> dict[int, int]:
+    """Each block's bloom filter. An address or topic that recurs is hashed once."""
+    items = logs.select("block_number", "address", "^topic.$").unpivot(index="block_number").drop_nulls()
+    bloom_of_one = cache(lambda item: bloom_of([item]))
+    by_block = items.group_by("block_number").agg(pl.col("value").unique())
+    return {number: reduce(or_, map(bloom_of_one, values)) for number, values in by_block.iter_rows()}

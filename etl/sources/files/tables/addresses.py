@@ -22,14 +22,14 @@ ADDRESS_SPELLINGS = {
 }
 
 ADDRESS = "0x[0-9a-f]{40}"
-_ENS_NAME = r"^([^\s.,;/\\]+\.)+eth$"
+ENS_NAME = r"^([^\s.,;/\\]+\.)+eth$"
 
 
 def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str]:
     """Lowercase addresses, each once, in the order given. A string is a file or a comma-separated list."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
         found = table_or_text(given, ADDRESS_SPELLINGS)
-        table = with_address_column(found) if isinstance(found, Table) else _parse_list(str(given), found)
+        table = with_address_column(found) if isinstance(found, Table) else parse_list(str(given), found)
     elif hasattr(given, "collect_schema") or hasattr(given, "columns"):  # a frame of polars or pandas
         table = read_table(given, ADDRESS_SPELLINGS)  # type: ignore[arg-type]
     else:
@@ -50,12 +50,8 @@ def read_address(text: str) -> str:
 
 def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:
     """A table's addresses as lowercase 0x text. The first bad one is reported with its line."""
-    # Spreadsheets keep a cell as text with a leading apostrophe, or as ="…".
-    address = table.text("address").str.strip_chars("'\"= \u200b\ufeff").str.to_lowercase()
-    # Dune has written addresses with \x, and its queries often make them links.
-    address = address.str.replace(r"^(?:\\x)?([0-9a-f]{40})$", "0x$1")
-    address = address.str.replace(rf"^.*/address/({ADDRESS})\b.*$", "$1")
-    is_name = address.str.contains(_ENS_NAME)
+    address = plain_hex(table.text("address"))
+    is_name = address.str.contains(ENS_NAME)
     table.refuse(
         ~(address.str.contains(f"^{ADDRESS}$") | is_name).fill_null(False),
         "address",
@@ -66,6 +62,15 @@ def address_column(table: Table, *, allow_ens: bool = False) -> pl.Series:
             is_name, "address", "is an ENS name, which only `gtx fetch --rpc` resolves. Give its address"
         )
     return table.rows.select(address).to_series()
+
+
+def plain_hex(cell: pl.Expr) -> pl.Expr:
+    """An address or a hash in lowercase, with 0x, and without what programs put around it."""
+    # Spreadsheets keep a cell as text with a leading apostrophe, or as ="…".
+    text = cell.str.strip_chars("'\"= \u200b\ufeff").str.to_lowercase()
+    # Dune has written \x for 0x, and its queries often make links to an explorer.
+    text = text.str.replace(r"^.*/(?:address|tx)/(0x[0-9a-f]+).*$", "$1")
+    return text.str.replace(r"^(?:\\x)?([0-9a-f]{40}|[0-9a-f]{64})$", "0x$1")
 
 
 def addresses_option(addresses: Sequence[str]) -> str:
@@ -79,7 +84,7 @@ def _names_a_file(text: str) -> bool:
     return bool(looks_like_path) or os.path.isfile(text)  # noqa: PTH113 (Path raises on long lists)
 
 
-def _parse_list(source: str, text: str) -> Table:
+def parse_list(source: str, text: str) -> Table:
     """Lines of addresses, perhaps under a title and with notes beside them."""
     found: list[tuple[int, str]] = []
     for number, line in enumerate(text.split("\n"), start=1):

@@ -10,10 +10,10 @@ from web3.utils import get_create_address
 
 import gtx
 from gtx.etl.blockset import BlockSet
+from gtx.etl.datasets.transactions import created_address
 from gtx.etl.sources.files.exports import spool
-from gtx.etl.sources.files.exports.joining import created_address
 from gtx.etl.sources.files.tables import text
-from tests.etl.sources.files.exports.exported import BLOCKS, FIRST, LAST, rows_of
+from tests.etl.sources.files.exports.exported import BLOCKS, FIRST, LAST, rows_of, write_csv
 from tests.support import run_gtx
 from tests.support.chain import add_blocks
 
@@ -79,8 +79,8 @@ def test_a_nodes_rows_win(copy_of, store, node_url):
 @pytest.mark.parametrize(
     ("name", "table", "cause"),
     [
-        ("cryo", "transactions", "lack transactions"),
-        ("etl-csv", "transactions", "lack transactions"),
+        ("cryo", "transactions", "gas used is not the sum"),
+        ("etl-csv", "transactions", "counts other transactions"),
         ("etl-csv", "receipts", "export_receipts_and_logs"),
     ],
 )
@@ -88,9 +88,9 @@ def test_a_block_that_lacks_a_row_is_left_out(name, table, cause, copy_of, store
     folder = copy_of(name)
     change(folder, table, without_last(FIRST + 1, "transaction_index"))
 
-    message = run_gtx(store.root, "import", folder, ok=False).stderr
+    with pytest.raises(gtx.GtxError, match=f"{cause}.*gtx fetch --blocks {FIRST + 1}`"):
+        gtx.import_files(folder, store=store)
 
-    assert cause in message and f"gtx fetch --blocks {FIRST + 1}" in message
     assert store.manifest().covered() == BLOCKS - BlockSet.of([FIRST + 1])
 
 
@@ -140,8 +140,83 @@ def test_unfinalized_blocks_are_not_vouched_for(exports, store):
 
 
 def test_only_the_blocks_asked_for(exports, store):
-    gtx.import_files(exports / "cryo", blocks=f"{FIRST + 1}:+2", store=store)
-    assert store.manifest().covered("logs") == BlockSet.between(FIRST + 1, FIRST + 2)
+    run_gtx(store.root, "import", exports / "cryo", "-b", f"{FIRST}:+2", "-b", f"{LAST}:+9")
+    assert store.manifest().covered("logs") == BlockSet.of([FIRST, FIRST + 1, LAST])
+
+
+@pytest.mark.parametrize(
+    "renumber",
+    [
+        lambda index: index - index.min().over(BLOCK, "transaction_index"),
+        lambda index: index + 4_294_000_000,
+    ],
+    ids=["restarting", "huge"],
+)
+def test_log_indexes_that_position_settles(renumber, copy_of, store, mainnet_store):
+    index = renumber(pl.col("log_index").cast(pl.Int64))
+    change(folder := copy_of("etl-csv"), "logs", lambda rows: rows.with_columns(index).reverse())
+    gtx.import_files(folder, store=store)
+    assert rows_of(store, "logs") == rows_of(mainnet_store, "logs")
+
+
+def in_second_block(column, value):
+    is_hit = (BLOCK == FIRST + 1) & (pl.col("transaction_index").cast(pl.Int64) == 1)
+    return lambda rows: rows.with_columns(pl.when(is_hit).then(pl.lit(value)).otherwise(column).alias(column))
+
+
+@pytest.mark.parametrize(
+    ("table", "how", "contradiction"),
+    [
+        ("receipts", in_second_block("gas_used", "0"), "gas used is not the sum"),
+        ("receipts", in_second_block("cumulative_gas_used", "1"), "not the step in its cumulative gas"),
+        ("receipts", in_second_block("effective_gas_price", "0"), "below the base fee"),
+        ("receipts", in_second_block("status", "0"), "a failed transaction has logs"),
+        ("logs", lambda rows: pl.concat([rows, in_second_block("data", "0x00")(rows)]), "the same index"),
+        ("transactions", lambda rows: pl.concat([rows, in_second_block("value", "7")(rows)]), "counts other"),
+    ],
+)
+def test_a_block_that_contradicts_itself_is_left_out(table, how, contradiction, copy_of, store):
+    change(folder := copy_of("etl-csv"), table, how)
+    with pytest.raises(gtx.GtxError, match=f"Blocks {FIRST + 1} are left out: .*{contradiction}"):
+        gtx.import_files(folder, store=store)
+    assert store.manifest().covered("logs") == store.manifest().covered() == BLOCKS - BlockSet.of([FIRST + 1])
+
+
+def test_a_headers_bloom_shows_a_dropped_last_log(copy_of, store):
+    is_lost = (BLOCK == FIRST + 1) & (pl.col("transaction_index").cast(pl.Int64) > 100)
+    change(folder := copy_of("etl-csv"), "logs", lambda rows: rows.remove(is_lost))
+    assert gtx.import_files(folder, store=store).blocks_without_logs == BlockSet.of([FIRST + 1])
+
+
+@pytest.mark.parametrize(
+    ("case", "rows"), [("cryo-log-index-restarts", [3, 11, 25]), ("cryo-after-glamsterdam", [2, 4, 16])]
+)
+def test_the_cases(case, rows, shared, store):
+    gtx.import_files(shared / "cases" / case, store=store)
+    assert [store.manifest().rows(table) for table in ("blocks", "transactions", "logs")] == rows
+    if "restarts" in case:
+        gtx.label(store=store)
+        assert gtx.query("SELECT block_number FROM sandwiches", store=store).rows() == [(21000001,)]
+
+
+def test_after_glamsterdam_the_logs_show_a_missing_transaction(shared, tmp_path, store):
+    folder = shutil.copytree(
+        shared / "cases/cryo-after-glamsterdam", tmp_path / "cryo", copy_function=shutil.copyfile
+    )
+    change(folder, "transactions", without_last(27000000, "transaction_index"))
+    with pytest.raises(gtx.GtxError, match=r"27000000 are left out: .* belongs to none of its transactions"):
+        gtx.import_files(folder, store=store)
+
+
+def test_zksyncs_empty_block_with_a_bloom_and_a_system_log(tmp_path, store):
+    block = {"number": 7, "hash": "0x" + "07" * 32, "timestamp": 1_700_000_000, "gas_used": 0}
+    write_csv(tmp_path / "blocks.csv", [block | {"transaction_count": 0, "logs_bloom": "0x" + "01" * 256}])
+    log = {"block_number": 7, "transaction_index": 0, "log_index": 0, "address": "0x" + "00" * 18 + "800a"}
+    write_csv(tmp_path / "logs.csv", [log | {"topics": "0x" + "dd" * 32, "data": "0x"}])
+
+    gtx.import_files(tmp_path, chain=324, store=store)
+
+    assert store.manifest().covered("logs") == BlockSet.of([7])
 
 
 @pytest.mark.parametrize(

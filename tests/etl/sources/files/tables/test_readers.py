@@ -16,6 +16,7 @@ from gtx.etl.sources.files.tables import text
 from gtx.etl.sources.files.tables.addresses import read_addresses
 from gtx.etl.sources.files.tables.feature_table import read_feature_table
 from gtx.etl.sources.files.tables.labels import read_labels
+from gtx.etl.sources.files.tables.subjects import read_subjects
 from gtx.etl.sources.files.tables.table import from_frame
 from gtx.etl.sources.files.tables.times import parse_time
 
@@ -103,6 +104,24 @@ def test_so_it_may_among_labels(saved):
 def test_a_mistyped_first_address_is_not_taken_for_a_header(saved):
     with pytest.raises(InputError, match="line 1: '0x12' is not an address"):
         read_addresses(saved(f"0x12,a bot\n{A},a victim\n"))
+
+
+HASH = "0x" + "c3" * 32
+
+
+@pytest.mark.parametrize(
+    ("content", "subjects"),
+    [
+        (
+            f"To check\n{A.upper()}\n{HASH[2:]}\nVitalik.eth\n0x12\nWho?\n{A}",
+            [A, HASH, "vitalik.eth", "0x12", "Who?", A],
+        ),
+        (f'"Transaction Hash","From","To"\n"{HASH}","{A}","{B}"\n', [HASH]),
+        (f"rank,searcher\n1,{A}\n2,\n3,N/A", [A, "", "N/A"]),
+    ],
+)
+def test_subjects_keep_their_order_and_their_bad_cells(content, subjects, saved):
+    assert read_subjects(saved(content)) == subjects
 
 
 def test_a_note_is_not_taken_for_a_header(saved):
