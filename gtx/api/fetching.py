@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from gtx.etl.chains import chain_name, parse_chain
-from gtx.etl.errors import InputError
+from gtx.etl.durations import LengthLike
+from gtx.etl.errors import GtxError, InputError, SourceError
 from gtx.etl.ranges import BlocksLike, parse_blocks
 from gtx.etl.sources.block_fetch import Outcome, missing_from
+from gtx.etl.sources.periods import Period, Selection, TimeLike, parse_selection, select_blocks
+from gtx.etl.sources.trace_store import untraced_blocks
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.coverage import FETCHED
 from gtx.etl.wording import count
@@ -39,6 +43,7 @@ class FetchedBlocks:
     new_logs: int
     new_bytes: int
     withdrawn: BlockSet  # stored blocks that the chain had replaced
+    traced_blocks: int = 0  # those that gained their traces
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ def fetch(
     *,
     addresses: AddressesLike | None = None,
     blocks: BlocksLike | None = None,
+    last: LengthLike | None = None,
+    from_: TimeLike | None = None,
+    to: TimeLike | None = None,
+    traces: bool = False,
     rpc: str | None = None,
     etherscan_url: str | None = None,
     chain: str | int | None = None,
@@ -66,21 +75,32 @@ def fetch(
     scheduler: str | None = None,
     store: StoreLike = None,
 ) -> FetchedBlocks | FetchedHistories | FetchPlan:
-    """Fetch the histories of `addresses`, or whole `blocks`. Only what the store lacks is asked for."""
+    """Fetch the histories of `addresses`, or whole blocks. Only what the store lacks is asked for.
+
+    The blocks are `blocks`, or those of the `last` length of time, or those `from_` a time until just
+    before the time `to`. With `traces`, the ether that moved inside their transactions is stored too.
+    """
+    selection = parse_selection(blocks, last, from_, to)
+    request = Request(Store(store), selection, rpc, chain, rate, dry_run)
     if addresses is None:
-        if blocks is None:
-            raise InputError("Say what to fetch: --addresses FILE_OR_LIST, or --blocks RANGES.")
-        return Request(Store(store), blocks, rpc, chain, rate, dry_run).from_node(blocks, scheduler)
+        if selection is None:
+            raise InputError("Say what to fetch: --last 1d, --blocks RANGES, or --addresses FILE_OR_LIST.")
+        return request.from_node(selection, traces, scheduler)
+    if traces:
+        raise InputError("--traces is for whole blocks. Leave out either it or --addresses.")
     if scheduler:
         raise InputError(
             "--scheduler is for blocks. Histories come as fast as their source allows: leave it out."
         )
-    return Request(Store(store), blocks, rpc, chain, rate, dry_run).histories(addresses, etherscan_url)
+    return request.histories(addresses, etherscan_url)
 
 
 def follow(
     *,
     blocks: BlocksLike | None = None,
+    last: LengthLike | None = None,
+    from_: TimeLike | None = None,
+    traces: bool = False,
     rpc: str | None = None,
     chain: str | int | None = None,
     rate: float | None = None,
@@ -88,18 +108,49 @@ def follow(
 ) -> Iterator[Update]:
     """Fetch `blocks` and every later block as it comes, and yield each change to the store.
 
-    Without `blocks`, it starts after the newest stored block, or in an empty store at the head.
+    Without `blocks`, `last` or `from_`, it starts after the newest stored block, or in an empty store at the head.
     """
     from gtx.etl.sources.node.follow import follow_chain
 
+    selection = parse_selection(blocks, last, from_, None)
     with open_node(store, rpc, chain, rate) as (node, tip):
-        wanted = None if blocks is None else parse_blocks(blocks, lambda: tip.head)
-        yield from follow_chain(Store(store), node, tip, wanted)
+        wanted = None if selection is None else _on_node(selection, node, tip.head)
+        yield from follow_chain(Store(store), node, tip, wanted, traces)
+
+
+def fetch_traces(store: Store, transactions: Iterable[tuple[int, int, str]], rpc: str | None = None) -> int:
+    """Trace stored transactions, given by block number, index and hash, where a node is set and can.
+
+    Returns how many gained their traces. A node that fails is no error: their inner transfers stay unknown.
+    """
+    from gtx.etl.sources.node.traces import trace_transactions, untraced_transactions
+
+    due = untraced_transactions(store, {(block, index): each for block, index, each in transactions})
+    if not due or not has_node(rpc) or store.manifest().simulated:
+        return 0
+    failure: GtxError | None
+    try:
+        with open_node(store, rpc, needs_head=False) as (node, _):
+            failure = trace_transactions(store, node, due)
+    except GtxError as error:
+        failure = error
+    if left := untraced_transactions(store, due):
+        log.info(f"No traces for {count(len(left), 'transaction')}, so their net profit is unknown. {failure}")
+    return len(due) - len(left)
+
+
+def has_node(rpc: str | None) -> bool:
+    return rpc is not None or bool(os.environ.get("ETH_RPC_URL"))
 
 
 @contextmanager
 def open_node(
-    store: StoreLike, rpc: str | None, chain: str | int | None = None, rate: float | None = None
+    store: StoreLike,
+    rpc: str | None,
+    chain: str | int | None = None,
+    rate: float | None = None,
+    *,
+    needs_head: bool = True,
 ) -> Iterator[tuple[Node, Tip]]:
     """The node at `rpc` or else ETH_RPC_URL, which must serve the store's chain."""
     from gtx.etl.sources.node.client import Node
@@ -114,7 +165,7 @@ def open_node(
     with closing(Node(url, rate)) as node:
         chain_id = read_chain_id(node, expected)
         Edit(store, store.manifest()).claim_chain(chain_id)  # a trial, never committed
-        yield node, read_tip(node, chain_id)
+        yield node, read_tip(node, needs_head=needs_head)
 
 
 @contextmanager
@@ -160,10 +211,18 @@ def look_up_histories(
         return dict.fromkeys(addresses, reason)
 
 
-def _most_blocks(ranges: BlocksLike) -> int:
-    """How many blocks `ranges` can select, before the chain's head is known."""
+def _on_node(selection: Selection, node: Node, newest: int) -> BlockSet:
+    from gtx.etl.sources.node.finality import block_time
+
+    return select_blocks(selection, lambda: newest, partial(block_time, node))
+
+
+def _most_blocks(selection: Selection) -> int:
+    """How many blocks it can select, before the chain's head is known."""
+    if isinstance(selection, Period):
+        return LAST_POSSIBLE_BLOCK
     try:
-        return len(parse_blocks(ranges, head=lambda: LAST_POSSIBLE_BLOCK))
+        return len(parse_blocks(selection, head=lambda: LAST_POSSIBLE_BLOCK))
     except InputError:  # it is raised again if it holds for the real head
         return LAST_POSSIBLE_BLOCK
 
@@ -180,23 +239,25 @@ def _histories_come_from_node(rpc: str | None, etherscan_url: str | None) -> boo
 @dataclass(frozen=True, repr=False)
 class Request:
     store: Store
-    blocks: BlocksLike | None
+    blocks: Selection | None
     rpc: str | None
     chain: str | int | None
     rate: float | None
     dry_run: bool = False
     tag: str = FETCHED  # of histories
 
-    def from_node(self, ranges: BlocksLike, scheduler: str | None) -> FetchedBlocks | FetchPlan:
+    def from_node(
+        self, selection: Selection, traces: bool, scheduler: str | None
+    ) -> FetchedBlocks | FetchPlan:
         from gtx.etl.sources.node.workers import open_workers
 
-        store, size = self.store, _most_blocks(ranges)
+        store, size = self.store, _most_blocks(selection)
         workers = nullcontext() if self.dry_run else open_workers(store, size, self.rate, scheduler)
         with workers as runner, open_node(store, self.rpc, self.chain, self.rate) as (node, tip):
-            blocks = parse_blocks(ranges, lambda: tip.finalized)
+            blocks = _on_node(selection, node, tip.finalized)
             if self.dry_run:
-                return _plan_blocks(store, node, tip, blocks)
-            return _fetch_blocks(store, node, tip, blocks, runner)
+                return _plan_blocks(store, node, tip, blocks, traces)
+            return _fetch_blocks(store, node, tip, blocks, traces, runner)
 
     def histories(self, addresses: AddressesLike, etherscan_url: str | None) -> FetchedHistories | FetchPlan:
         if _histories_come_from_node(self.rpc, etherscan_url):
@@ -220,7 +281,10 @@ class Request:
                     "or use Etherscan: set ETHERSCAN_API_KEY and leave out --rpc."
                 )
             listed = resolve_names(node, listed)
-            plan = plan_histories(self.store, listed, self.blocks, lambda: tip.finalized, self.tag)
+            blocks = (
+                _on_node(self.blocks, node, tip.finalized) if isinstance(self.blocks, Period) else self.blocks
+            )
+            plan = plan_histories(self.store, listed, blocks, lambda: tip.finalized, self.tag)
             if self.dry_run:
                 return _plan_histories(node.host, plan, is_scan=not search)
             if search:
@@ -238,26 +302,36 @@ class Request:
 
         listed = read_addresses(addresses)
         with _open_etherscan(self.store, url, self.chain, self.rate) as source:
-            plan = plan_histories(self.store, listed, self.blocks, source.finalized_block, self.tag)
+            if isinstance(blocks := self.blocks, Period):
+                blocks = blocks.blocks(source.block_time, source.finalized_block())
+            plan = plan_histories(self.store, listed, blocks, source.finalized_block, self.tag)
             if self.dry_run:
                 return _plan_histories(source.client.host, plan)
             return fetch_histories(self.store, source, plan)
 
 
 def _fetch_blocks(
-    store: Store, node: Node, tip: Tip, blocks: BlockSet, runner: Runner | None
+    store: Store, node: Node, tip: Tip, blocks: BlockSet, traces: bool, runner: Runner | None
 ) -> FetchedBlocks:
     from gtx.etl.sources.node.fetch import fetch_blocks
+    from gtx.etl.sources.node.traces import trace_blocks
 
     with store.read() as reader:
         reader.require_files(reader.manifest.parts_with("logs", blocks))
-    log.warning(
+    log.info(
         f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
         f"The newest final block is {tip.finalized}."
     )
     fetch_blocks(store, node, blocks, tip, outcome := Outcome(), runner)
     if outcome.missing:
         raise outcome.error(node.host, tip.head)
+    untraced = untraced_blocks(store.manifest(), blocks) if traces else BlockSet()
+    if untraced and (failure := trace_blocks(store, node, untraced)):
+        left = untraced_blocks(store.manifest(), untraced)
+        raise SourceError(
+            f"{failure}\nAll the blocks are stored, but {count(len(left), 'has', 'have')} no traces: {left}. "
+            "A rerun asks only for those."
+        )
     return FetchedBlocks(
         blocks=blocks,
         already_stored=len(blocks - outcome.added),
@@ -266,16 +340,20 @@ def _fetch_blocks(
         new_logs=outcome.logs,
         new_bytes=outcome.size,
         withdrawn=outcome.withdrawn,
+        traced_blocks=len(untraced),
     )
 
 
-def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet) -> FetchPlan:
+def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet, traces: bool) -> FetchPlan:
     from gtx.etl.sources.node.download import estimate
 
     if blocks.last > tip.head:
         raise InputError(f"The newest block that {node.host} has is {tip.head}. Choose earlier --blocks.")
     missing = missing_from(store.manifest(), blocks)
-    return FetchPlan(node.host, blocks, len(missing), "blocks", *estimate(node, missing))
+    calls, transactions, size = estimate(node, missing)
+    if traces:
+        calls += len(missing | untraced_blocks(store.manifest(), blocks))
+    return FetchPlan(node.host, blocks, len(missing), "blocks", calls, transactions, size)
 
 
 def _plan_histories(host: str, plan: HistoryPlan, is_scan: bool = False) -> FetchPlan:

@@ -31,9 +31,7 @@ log = logging.getLogger(__name__)
 app = new_app()
 
 
-@app.command(
-    epilog="Example: gtx fetch --addresses accounts.csv\n\nExample: gtx fetch --blocks -7200: --rpc URL"
-)
+@app.command(epilog="Example: gtx fetch --addresses accounts.csv\n\nExample: gtx fetch --last 1d --rpc URL")
 def fetch(
     context: typer.Context,
     addresses: AddressesOption = None,
@@ -41,6 +39,20 @@ def fetch(
         str | None,
         typer.Option("--blocks", "-b", metavar="RANGES", help="As in cryo: 17M:17.1M, 17M:+100, -7200:"),
     ] = None,
+    last: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="The newest blocks, by time: 30m, 12h, 1d.")
+    ] = None,
+    from_: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="Blocks from this time on, in UTC: 2023-07-13."),
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="With --from: blocks before this time, which is excluded."),
+    ] = None,
+    traces: Annotated[
+        bool, typer.Option("--traces", help="Also store the ether that moved inside transactions.")
+    ] = False,
     rpc: RpcOption = None,
     etherscan_url: EtherscanUrlOption = None,
     chain: Annotated[
@@ -67,9 +79,13 @@ def fetch(
     if (score and not follow) or (model and not score):
         raise InputError("--score needs --follow, and --model needs both.")
     if follow:
-        if addresses is not None or dry_run or scheduler:
+        if addresses is not None or to is not None or dry_run or scheduler:
             raise InputError(
-                "--follow fetches whole blocks here. Leave out --addresses, --dry-run and --scheduler."
+                "--follow fetches whole blocks here. Leave out --addresses, --to, --dry-run and --scheduler."
+            )
+        if score and (last is not None or from_ is not None or traces):
+            raise InputError(
+                "--score starts at --blocks, or where it stopped. Leave out --last, --from and --traces."
             )
         if score:
             from gtx.api.watching import watch
@@ -79,14 +95,26 @@ def fetch(
             ):
                 print_json(event)
         else:
-            _follow(
-                fetching.follow(blocks=blocks, rpc=rpc, chain=chain, rate=rate, store=context.obj), as_json
+            updates = fetching.follow(
+                blocks=blocks,
+                last=last,
+                from_=from_,
+                traces=traces,
+                rpc=rpc,
+                chain=chain,
+                rate=rate,
+                store=context.obj,
             )
+            _follow(updates, as_json)
         return
     with nullcontext() if dry_run else _telling_what_is_kept(context.obj, of_histories=addresses is not None):
         result = fetching.fetch(
             addresses=addresses,
             blocks=blocks,
+            last=last,
+            from_=from_,
+            to=to,
+            traces=traces,
             rpc=rpc,
             etherscan_url=etherscan_url,
             chain=chain,
@@ -138,8 +166,9 @@ def _follow(updates: Iterator[Update], as_json: bool) -> None:
 
 
 def _describe_blocks(fetched: FetchedBlocks) -> str:
+    traced = f" Traced {count(fetched.traced_blocks, 'block')}." if fetched.traced_blocks else ""
     if not fetched.new_blocks:
-        return f"Blocks {fetched.blocks} are already stored."
+        return f"Blocks {fetched.blocks} are already stored.{traced}"
     text = (
         f"Stored {count(fetched.new_blocks, 'block')} with {count(fetched.new_transactions, 'transaction')} "
         f"and {count(fetched.new_logs, 'log')} ({spell_bytes(fetched.new_bytes)})."
@@ -148,7 +177,7 @@ def _describe_blocks(fetched: FetchedBlocks) -> str:
         text += f" {count(fetched.already_stored, 'was', 'were')} already there."
     if fetched.withdrawn:
         text += f" The chain had replaced {fetched.withdrawn}."
-    return text
+    return text + traced
 
 
 def _describe_histories(fetched: FetchedHistories) -> str:

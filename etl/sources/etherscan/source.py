@@ -38,6 +38,18 @@ class EtherscanSource:
             margin = _FINALITY_SECONDS / CHAINS.get(self.chain_id, CHAINS[MAINNET]).block_seconds
             return max(0, self._head() - int(margin))
 
+    def block_time(self, number: int) -> int:
+        try:
+            try:
+                block = self.client.call(
+                    module="proxy", action="eth_getBlockByNumber", tag=hex(number), boolean="false"
+                )
+                return int(block["timestamp"], 16)
+            except Refused:  # Blockscout has no proxy module
+                return int(self.client.call(module="block", action="getblockreward", blockno=number)["timeStamp"])
+        except (Refused, TypeError, KeyError, ValueError):
+            raise SourceError(f"{self.client.host} gives no time for block {number}. Give --blocks.") from None
+
     def _head(self) -> int:
         try:
             head = self.client.call(module="proxy", action="eth_blockNumber")

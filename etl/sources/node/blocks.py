@@ -1,6 +1,6 @@
 """Get blocks together with receipts that match them, as tables."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from ...datasets import Tables, check_blocks
 from ..block_rows import BlockRows
-from .client import NULL, MissingMethod, Node, Unanswered, ask_until
+from .client import NULL, MissingMethod, Node, Unanswered
 from .receipts import join
-from .replies import Block, Receipt, Transaction, with_columns
+from .replies import Block, Item, Quantity, Receipt, Transaction, with_columns
 from .tables import to_tables
 
 BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getTransactionReceipt"
@@ -19,6 +19,10 @@ Wanted = Callable[[Transaction], bool]
 
 _BLOCK, _RECEIPT = with_columns(Block), with_columns(Receipt, "receipts")
 _ATTEMPTS_BEFORE_SINGLE_RECEIPTS = 3
+
+
+class _Placed(Item):
+    block_number: Quantity
 
 
 def get_blocks(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) -> BlockRows:
@@ -40,7 +44,22 @@ def get_blocks(node: Node, numbers: Iterable[int], wanted: Wanted | None = None)
             del blocks[number]
         return tables
 
-    return BlockRows([ask_until(attempt, lambda _: not failures)], failures)
+    return BlockRows([node.ask_until(attempt, lambda _: not failures)], failures)
+
+
+def find_transactions(node: Node, hashes: Sequence[str]) -> dict[str, int | str]:
+    """Each one's block number, or else why it is not known."""
+    found: dict[str, int | str] = {}
+    for each, receipt in zip(hashes, node.ask(RECEIPT, [(each,) for each in hashes], _Placed), strict=True):
+        if receipt is NULL:
+            found[each] = (
+                f"{node.host} does not know it: it is pending, too old for its index, or of another chain."
+            )
+        elif isinstance(receipt, Unanswered):
+            found[each] = f"{node.host} gives no receipt for it: {receipt.reason}."
+        else:
+            found[each] = int(receipt.block_number, 16)
+    return found
 
 
 def _convert(blocks: dict[int, Block], chain_id: int) -> tuple[Tables, dict[int, str]]:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from ...blockset import BlockSet
 from ...store import Store
 from ..block_fetch import Outcome
-from .client import Node
+from .client import MissingMethod, Node
 from .fetch import fetch_blocks
 from .finality import Tip, read_chain_id, read_tip
 from .replies import Header
+from .traces import trace_blocks
 from .transport import Unreachable
 
 log = logging.getLogger(__name__)
@@ -30,13 +31,15 @@ class Update:
     transactions: int
 
 
-def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = None) -> Iterator[Update]:
+def follow_chain(
+    store: Store, node: Node, tip: Tip, blocks: BlockSet | None, traces: bool
+) -> Iterator[Update]:
     """Fetch `blocks` and all later ones, for ever. The first update comes even if it is empty.
 
     Without `blocks`, start after the newest stored block, or in an empty store at the head.
     """
     if blocks is None:
-        stored = store.manifest().covered("logs")
+        stored = store.manifest().requested_blocks() & store.manifest().covered("logs")
         blocks = BlockSet.between(min(stored.last + 1, tip.head) if stored else tip.head)
     wanted = blocks | BlockSet.between(blocks.last)
     log.info(f"Following {node.host} from block {wanted.first}; its head is {tip.head}. Ctrl-C stops.")
@@ -49,8 +52,10 @@ def follow_chain(store: Store, node: Node, tip: Tip, blocks: BlockSet | None = N
             if had_trouble:
                 read_chain_id(node, expected=tip.chain_id)
             if head.hash != done_at:
-                tip = read_tip(node, tip.chain_id)
+                tip = read_tip(node)
                 fetch_blocks(store, node, wanted & BlockSet.between(0, tip.head), tip, outcome)
+                if traces and (failure := trace_blocks(store, node, wanted)):
+                    raise failure if isinstance(failure, MissingMethod) else Unreachable(failure)
                 done_at = "" if outcome.missing else head.hash
         except Unreachable as error:
             trouble = str(error)

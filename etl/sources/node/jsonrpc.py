@@ -20,6 +20,13 @@ class Reply(Struct, Generic[Result], gc=False):
     id: int | str | None = None
     result: Result | None = None
     error: Fault | str | None = None
+    # In a batch, Infura puts a bare error in place of a reply.
+    code: int | str | None = None
+    message: str = ""
+
+    def __post_init__(self) -> None:
+        if self.code is not None and self.result is None and self.error is None:
+            self.error = Fault(self.code, self.message)
 
 
 class _UncheckedReply(Reply[Any], gc=False):
@@ -36,7 +43,7 @@ def parse(response: Response, kind: Any) -> list[Reply[Any]]:
     except (ValueError, RecursionError):
         replies = []
     if response.status != 200 and not any(reply.error for reply in replies):
-        text = response.body[:200].decode(errors="replace")
+        text = response.body[:2000].decode(errors="replace")
         return [Reply(error=f"HTTP {response.status} {'' if '<' in text else text}")]
     if not replies:
         raise Unreachable("a reply that is not JSON-RPC")
@@ -55,6 +62,12 @@ def _decoder(reply: Any) -> msgspec.json.Decoder[Any]:
 
 def _checked(reply: _UncheckedReply, kind: Any) -> Reply[Any]:
     try:
-        return Reply(reply.id, msgspec.json.decode(reply.result, type=kind | None), reply.error)
+        return Reply(
+            reply.id,
+            msgspec.json.decode(reply.result, type=kind | None),
+            reply.error,
+            reply.code,
+            reply.message,
+        )
     except msgspec.ValidationError as error:
         return Reply(reply.id, error=f"its answer is malformed: {error}")

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
 from ...errors import SourceError
 from ..history_fetch import AddressError, Page
-from .client import Node
+from .client import HistoryUnavailable, MissingMethod, Node, Unanswered
 from .finality import Tip
 from .replies import Block, Item, Quantity, Receipt, Transaction, with_columns
 from .tables import Fields
@@ -52,7 +54,7 @@ class SearchSource:
         return cls(node, tip, _PAGE_ROWS)
 
     def pages(self, address: str, first: int, last: int) -> Iterator[Page]:
-        after = max(0, first - 1)  # block 0 has no transactions
+        after, is_proven = max(0, first - 1), False  # block 0 has no transactions
         while True:
             found = self.node.call(_SEARCH, address, after, self.page_rows, kind=_Found)
             rows = self._joined(found, address)
@@ -60,15 +62,14 @@ class SearchSource:
             if not found.first_page and newest <= after:
                 raise AddressError(f"{self.node.host} makes no headway in the history of {address}.")
             through = last if found.first_page else min(newest, last)
-            yield Page(
-                [
-                    (transaction, receipt)
-                    for transaction, receipt in rows
-                    if after < int(transaction.block_number, 16) <= through
-                    and address in parties(transaction, receipt)
-                ],
-                through,
-            )
+            own = [row for row in rows if address in parties(*row)]
+            own = [row for row in own if after < int(row[0].block_number, 16) <= through]
+            sent = [each for each, _ in own if each.sender.lower() == address]
+            is_proven |= any((receipt.contract_address or "").lower() == address for _, receipt in own)
+            if not is_proven and (sent or through == last or after <= first):
+                self._require_unpruned(address, max(0, first - 1), sent, through)
+                is_proven = bool(sent)
+            yield Page(own, through)
             if (after := through) == last:
                 return
 
@@ -89,6 +90,34 @@ class SearchSource:
             own = [row for row in rows if address in parties(*row)]
             yield Page([row for row in own if through <= int(row[0].block_number, 16) <= last], through)
             last = -1 if found.last_page else through - 1
+
+    def _require_unpruned(self, address: str, after: int, sent: list[Any], through: int) -> None:
+        """A pruned erigon leaves out the oldest transactions without a word. It has lost that state too."""
+
+        def nonce_after(block: int) -> int | None:
+            with suppress(MissingMethod):
+                [nonce] = self.node.ask("eth_getTransactionCount", [(address, hex(block))], Quantity)
+                return None if isinstance(nonce, Unanswered) else int(nonce, 16)
+            return None
+
+        lacking = f"{self.node.host} lacks the oldest transactions of {address}, so it is probably pruned."
+        try:
+            start = nonce_after(after)
+            start = 0 if after == 0 else start
+            nonce = min(int(each.nonce or "0", 16) for each in sent) if sent else nonce_after(through)
+            if start is None or nonce is None or nonce <= start:
+                return
+            # An EIP-7702 authorization or a contract's creation also raises a nonce, with nothing sent.
+            blocks = range(after + 1, min((int(each.block_number, 16) for each in sent), default=through) + 1)
+            place = bisect_left(blocks, True, key=lambda block: nonce_after(block) != start)
+            if place < len(blocks) and nonce_after(blocks[place]) is not None:
+                block = self.node.call("eth_getBlockByNumber", hex(blocks[place]), True, kind=Block)
+                listed = {each.hash for each in sent}
+                if all(each.sender.lower() != address or each.hash in listed for each in block.transactions):
+                    return
+        except HistoryUnavailable:
+            pass
+        raise AddressError(f"{lacking} Use an archive node or Etherscan, or give newer --blocks.")
 
     def _joined(self, found: _Found, address: str) -> list[tuple[Any, _TimedReceipt]]:
         receipt_of = {(each.transaction_hash, each.block_hash): each for each in found.receipts or []}

@@ -9,12 +9,12 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from ...errors import InputError, SourceError
+from ...runtime.throttle import retry_after_seconds
 from ...secrets import host_of, redact
 from .limits import MOST_IN_FLIGHT
 
 LARGEST_REPLY_BYTES = 256 << 20
 _CONNECT_SECONDS = 5.0
-_LONGEST_RETRY_AFTER_SECONDS = 60
 
 
 class Unreachable(SourceError):
@@ -63,9 +63,7 @@ class Transport:
             raise SourceError(
                 f"{self.host} sent a reply of over {LARGEST_REPLY_BYTES >> 20} MB. Check the URL."
             )
-        delay = response.headers.get("Retry-After", "")
-        retry_after = min(float(delay), _LONGEST_RETRY_AFTER_SECONDS) if delay.isdecimal() else 0
-        return Response(response.status_code, content, retry_after)
+        return Response(response.status_code, content, retry_after_seconds(response.headers))
 
     def redact(self, text: object) -> str:
         return redact(text, self._url)

@@ -90,6 +90,7 @@ def _stage_on_workers(
             yield staged
             if isinstance(error, RateLimited) and not runner.is_remote:
                 is_limited = True
+                node.throttle.pause(error.retry_after)
             elif error:
                 raise error
     return left

@@ -6,6 +6,7 @@ import json
 
 import pytest
 from eth_abi import encode
+from eth_account import Account
 
 import gtx
 from gtx.api.fetching import look_up_histories
@@ -105,6 +106,50 @@ def test_a_smaller_page_cap_is_heeded(store, scene):
     with proxy(node.url, alter=alter) as front:
         gtx.fetch(addresses=list(histories), rpc=front.url, store=store)
     assert hashes(store) == set.union(*histories.values())
+
+
+@pytest.mark.parametrize("state", ["pruned", "unknown", "kept"])
+def test_a_history_that_a_pruned_node_has_shortened_is_not_complete(store, scene, state):
+    def prune(call, reply):
+        if call["method"].startswith("ots_"):
+            reply["result"]["txs"] = [
+                each for each in reply["result"]["txs"] if int(each["blockNumber"], 16) > 5
+            ]
+        elif (
+            call["method"] == "eth_getTransactionCount"
+            and int(call["params"][1], 16) <= 5
+            and state != "kept"
+        ):
+            fail(reply, -32000, "old data not available due to pruning" if state == "pruned" else "error")
+
+    node, histories = scene
+    alice = next(iter(histories))
+    with proxy(node.url, alter=prune) as front:
+        with pytest.raises(SourceError, match="lacks the oldest transactions"):
+            gtx.fetch(addresses=[alice], rpc=front.url, store=store)
+        with store.read() as reader:
+            assert not address_coverage(reader)[alice].complete
+        assert gtx.fetch(addresses=[alice], blocks="7:", rpc=front.url, store=store).new_transactions == 51
+
+
+def test_a_nonce_that_an_authorization_raised_is_no_sign_of_pruning(store):
+    with anvil("--slots-in-an-epoch", 1) as node:
+        signer, sponsor = Account.from_key(b"\x01" * 32), node.accounts[0]
+        signed = signer.sign_authorization({"chainId": 0, "address": "0x" + "11" * 20, "nonce": 0})
+        fields = {"chainId": 0, "nonce": 0, "yParity": signed.y_parity, "r": signed.r, "s": signed.s}
+        authorization = {name: hex(value) for name, value in fields.items()} | {"address": "0x" + "11" * 20}
+        node.send(sponsor, signer.address, value=10**18, gas=200_000, authorizationList=[authorization])
+        node.mine(3)
+        node.call("anvil_impersonateAccount", signer.address)
+        node.send(signer.address, sponsor, value=1)
+        node.mine(4)
+        gtx.fetch(addresses=[signer.address], rpc=node.url, store=store)
+    assert sorted(rows(store, "nonce")) == [(0,), (1,)]
+
+
+def test_histories_by_time(store, scene):
+    node, histories = scene
+    assert gtx.fetch(addresses=list(histories), last="1d", rpc=node.url, store=store).blocks.first == 1
 
 
 def test_with_no_index_and_no_range_the_choices_are_explained(store, node_url):

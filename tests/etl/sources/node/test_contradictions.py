@@ -98,9 +98,8 @@ def fetched(recorded, chain_id=1):
 
     node = client.Node("http://unused.invalid")
     node.chain_id, node._transport.post = chain_id, post
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(client, "_WRONG_ANSWER_ATTEMPTS", 1)
-        rows = get_blocks(node, [int(recorded["block"]["number"], 16)])
+    node.wrong_answer_attempts = 1
+    rows = get_blocks(node, [int(recorded["block"]["number"], 16)])
     [tables] = rows.pieces
     return next(iter(rows.failures.values()), None) or {
         name: conform(name, tables[name]).to_pylist() for name in tables

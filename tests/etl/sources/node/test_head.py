@@ -8,6 +8,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import SourceError
+from gtx.etl.sources.node import finality
 from gtx.etl.store.merge import FEWEST_TO_MERGE
 from tests.etl.sources.node.proxy import Http, is_call, proxy
 from tests.etl.sources.node.recorded import node_rows, stored_rows
@@ -89,6 +90,41 @@ def test_a_replaced_block_never_becomes_final(store, node):
     assert gtx.fetch(blocks="10", rpc=node.url, store=store).withdrawn == BlockSet.between(3, 4)
     assert store.manifest().finalized == 14
     assert stored_rows(store) == node_rows(node, [1, 2, 3, 4, 10])
+
+
+@pytest.mark.parametrize("blocks", ["1:5", "5:9"], ids=["the same", "the next"])
+def test_a_final_block_that_is_orphaned_is_replaced(store, node, blocks):
+    grow(node, 2)
+    take_back = grow_for_a_while(node, 12)
+    gtx.fetch(blocks="1:5", rpc=node.url, store=store)
+    assert store.manifest().finalized > 4
+    take_back()
+    grow(node, 18, value=2)
+    fetched = gtx.fetch(blocks=blocks, rpc=node.url, store=store)
+    assert fetched.withdrawn == BlockSet.between(3, 4)
+    assert stored_rows(store) == node_rows(node, range(1, fetched.blocks.last + 1))
+
+
+@pytest.mark.parametrize("gap", ["1:3", "5:7"], ids=["below", "above"])
+def test_an_orphan_is_replaced_when_its_neighbour_is_fetched(store, node, gap):
+    take_back = grow_for_a_while(node, 16)
+    gtx.fetch(blocks="3:5", rpc=node.url, store=store)
+    take_back()
+    grow(node, 18, value=2)
+    gtx.fetch(blocks="8", rpc=node.url, store=store.for_lookups())  # which checks no final block
+    fetched = gtx.fetch(blocks=gap, rpc=node.url, store=store)
+    assert stored_rows(store) == node_rows(node, sorted([3, 4, 8, *fetched.blocks]))
+
+
+def test_a_node_on_another_chain_does_not_empty_the_store(store, node, monkeypatch):
+    monkeypatch.setattr(finality, "_MOST_ORPHANED_BLOCKS", 3)
+    take_back = grow_for_a_while(node, 14)
+    gtx.fetch(blocks="1:5", rpc=node.url, store=store)
+    take_back()
+    grow(node, 14, value=2)
+    with pytest.raises(SourceError, match="disagree about blocks 1–4"):
+        gtx.fetch(blocks="5", rpc=node.url, store=store)
+    assert store.manifest().covered() == BlockSet.between(1, 4)
 
 
 def test_following_survives_a_restart_of_the_node(store, tmp_path, caplog):

@@ -1,13 +1,20 @@
 """Refusals, in the words that providers really use."""
 
 import gzip
+import time
+from base64 import b64encode
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 import requests
 
 import gtx
+from gtx.api.fetching import open_node
 from gtx.etl.errors import InputError, SourceError, StoreError
+from gtx.etl.runtime import throttle
 from gtx.etl.sources.node import client
+from gtx.etl.sources.node.blocks import get_blocks
 from tests.etl.sources.node.proxy import Http, error, fail, is_call, proxy
 from tests.etl.sources.node.recorded import node_rows, stored_rows
 from tests.support import run_gtx
@@ -82,6 +89,8 @@ def test_single_receipts_stand_in_however_the_method_is_refused(store, chain, re
         (Http(429, error(429, "Monthly capacity limit exceeded.")), "quota is spent"),
         (Http(200, error(-32005, "daily request count exceeded, request rate limited")), "quota is spent"),
         (Http(200, error(4444, "pruned history unavailable")), "has pruned that history"),
+        (Http(200, error(-32000, "getReceipts error: old data not available due to pruning")), "has pruned"),
+        (Http(403, error(-32602, "Archive requests require a personal token")), "old data for its customers"),
         (Http(401, b"invalid project id"), "Check the key"),
     ],
 )
@@ -91,7 +100,74 @@ def test_a_lasting_refusal_stops_at_once_with_its_own_message(store, chain, refu
         pytest.raises(SourceError, match=f"(?s){message}.*--blocks 1:101"),
     ):
         gtx.fetch(blocks="1:101", rpc=node.url, store=store)
-    assert len(node.calls) < 30
+    assert len(node.calls) <= 3 + 5 * 2 * 5  # five requests of two calls, each sent at most five times
+
+
+@pytest.mark.parametrize(
+    "refusal", [Http(403, b"<html>Forbidden</html>"), Http(200, error(4444, "pruned history unavailable"))]
+)
+def test_stray_refusals_from_a_load_balancer_end_nothing(store, chain, refusal):
+    refusals = {}
+
+    def refuse(calls):
+        """Twice for the first call of every request, and later more often."""
+        call = (calls[0]["method"], *calls[0]["params"])
+        left = refusals.setdefault(call, [refusal] * (2 if len(refusals) < 3 else 6))
+        return left and left.pop()
+
+    with proxy(chain.url, refuse=refuse) as node:
+        gtx.fetch(blocks="1:11", rpc=node.url, store=store)
+    assert stored_rows(store) == node_rows(chain, range(1, 11))
+    assert "eth_getTransactionReceipt" not in {call["method"] for call in node.calls}
+
+
+def test_infuras_bare_error_in_a_batch_is_a_rate_limit(store, chain):
+    bare = [{"code": -32005, "message": "Too Many Requests", "data": {"backoff_seconds": 1}}]
+    refusals = [Http(200, bare * 2)] * 3
+    with proxy(
+        chain.url, refuse=lambda calls: asks_for_blocks(calls) and refusals and refusals.pop()
+    ) as node:
+        with open_node(store, node.url) as (reached, _):
+            assert get_blocks(reached, [1, 2]).count == 2
+        assert reached.throttle.rate < 20_000
+
+
+def test_bnbs_limit_on_batches_ends_in_single_calls(store, chain):
+    def refuse(calls):
+        words = f"method {calls[0]['method']} in batch triggered rate limit"
+        return calls[1:] and Http(200, [error(-32005, words, call["id"]) for call in calls])
+
+    with proxy(chain.url, refuse=refuse) as node:
+        gtx.fetch(blocks="1:21", rpc=node.url, store=store)
+    assert stored_rows(store) == node_rows(chain, range(1, 21))
+    assert len(node.calls) < 55
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_holds_back_the_next_request(store, chain, monkeypatch, status, as_date):
+    now = [time.monotonic()]
+    clock = SimpleNamespace(
+        monotonic=lambda: now[0], sleep=lambda seconds: now.append(now.pop() + seconds + 1e-6)
+    )
+    monkeypatch.setattr(throttle, "time", clock)
+    refusals = [
+        Http(status, b"", [("Retry-After", formatdate(time.time() + 300, usegmt=True) if as_date else "300")])
+    ]
+    sent_at = []
+    with proxy(chain.url, refuse=lambda _: sent_at.append(now[0]) or (refusals and refusals.pop())) as node:
+        gtx.fetch(blocks=1, rpc=node.url, store=store)
+    assert 240 < sent_at[1] - sent_at[0] < 301
+
+
+def test_a_contracts_words_are_not_taken_for_the_nodes(store, chain):
+    def alter(call, reply):
+        if call["method"] == "eth_call":
+            fail(reply, 3, "execution reverted: daily limit; unauthorized")
+
+    with proxy(chain.url, alter=alter) as front, open_node(store, front.url) as (node, _):
+        [answer] = node.ask("eth_call", [({"to": chain.accounts[0]}, "latest")], str)
+    assert "daily limit" in answer.reason
 
 
 @pytest.mark.parametrize(
@@ -126,12 +202,14 @@ def test_keys_never_show(store, chain):
         assert url in done.stderr
         return done.stdout + done.stderr
 
-    echo = Http(401, error(-32000, "no such key: SECRETb, SECRETc, SECRETa"))
+    basic = b64encode(b"user:SECRETa").decode()
+    echo = Http(401, error(-32000, f"no such key: SECRETb, SECRETc, SECRETa, Basic {basic}"))
     with closed_port() as nobody, proxy(None, refuse=lambda _: echo) as rude, proxy(chain.url) as good:
         shown = output(f"http://{nobody}", ok=False)
         shown += output(rude.url, ok=False) + output(good.url, ok=True)
     assert "Connection refused" in shown
     assert "SECRET" not in shown
+    assert basic[:12] not in shown
     assert not any(b"SECRET" in path.read_bytes() for path in store.root.rglob("*") if path.is_file())
 
 
