@@ -10,10 +10,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gtx.etl.durations import LengthLike, parse_seconds, spell_seconds
 from gtx.etl.errors import InputError, name_some
 from gtx.sql import catalog
-
-from ..db.quantities import LengthLike, parse_seconds, spell_seconds
 
 # The files of `sql/features` whose columns make up each set.
 SETS = {"paper": ("paper_set",), "full": ("paper_set", "full_set")}

@@ -5,10 +5,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
+from gtx.etl.durations import LengthLike, parse_seconds
 from gtx.etl.errors import InputError
 from gtx.etl.ranges import parse_block_number
-
-from ..db.quantities import LengthLike, parse_seconds
 
 Moment = int | datetime  # a block number, or a time in UTC
 MomentLike = int | str | date

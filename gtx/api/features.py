@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gtx.etl.blockset import BlockSet
+    from gtx.etl.durations import LengthLike
     from gtx.etl.sources.files.tables.addresses import AddressesLike
     from gtx.etl.sources.files.tables.table import FileLike
-    from gtx.featurestore.db.quantities import LengthLike
     from gtx.featurestore.features.correlation import Correlations
     from gtx.featurestore.snapshots.lookup import FeatureLookup
 
@@ -83,7 +83,7 @@ def list_features(*, snapshot: str | None = None, store: StoreLike = None) -> Fe
     """The snapshots, and the features of one: by default the newest, or else those of the default set."""
     import polars as pl
 
-    from gtx.featurestore.db.quantities import spell_seconds
+    from gtx.etl.durations import spell_seconds
 
     snapshots = list_snapshots(store)
     definition = find_snapshot(store, snapshot).definition if snapshots or snapshot else define()

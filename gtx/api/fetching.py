@@ -108,7 +108,7 @@ def follow(
 ) -> Iterator[Update]:
     """Fetch `blocks` and every later block as it comes, and yield each change to the store.
 
-    Without `blocks`, `last` or `from_`, it starts after the newest stored block, or in an empty store at the head.
+    By default it starts after the newest stored block, or in an empty store at the head.
     """
     from gtx.etl.sources.node.follow import follow_chain
 
@@ -135,7 +135,9 @@ def fetch_traces(store: Store, transactions: Iterable[tuple[int, int, str]], rpc
     except GtxError as error:
         failure = error
     if left := untraced_transactions(store, due):
-        log.info(f"No traces for {count(len(left), 'transaction')}, so their net profit is unknown. {failure}")
+        log.info(
+            f"No traces for {count(len(left), 'transaction')}, so their net profit is unknown. {failure}"
+        )
     return len(due) - len(left)
 
 

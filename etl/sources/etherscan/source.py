@@ -46,9 +46,13 @@ class EtherscanSource:
                 )
                 return int(block["timestamp"], 16)
             except Refused:  # Blockscout has no proxy module
-                return int(self.client.call(module="block", action="getblockreward", blockno=number)["timeStamp"])
+                return int(
+                    self.client.call(module="block", action="getblockreward", blockno=number)["timeStamp"]
+                )
         except (Refused, TypeError, KeyError, ValueError):
-            raise SourceError(f"{self.client.host} gives no time for block {number}. Give --blocks.") from None
+            raise SourceError(
+                f"{self.client.host} gives no time for block {number}. Give --blocks."
+            ) from None
 
     def _head(self) -> int:
         try:
