@@ -12,7 +12,7 @@ from gtx.etl.store.manifest import Manifest
 
 from .features.definitions import digest_of
 from .labels.views import USER_LABELS, labellable
-from .snapshots.records import data_version, list_snapshots
+from .snapshots.records import list_snapshots
 
 
 class Lineage(msgspec.Struct, frozen=True):
@@ -54,7 +54,7 @@ def behind(store: Store, result: Path) -> list[str]:
     if lineage.snapshot and (snapshots := list_snapshots(store)):
         if snapshots[0].name != lineage.snapshot:
             changes.append(f"The newest snapshot is {snapshots[0].name}, not {lineage.snapshot}.")
-        if snapshots[0].data_version != data_version(manifest):
+        if snapshots[0].data_version != manifest.data_version:
             changes.append("The stored blocks have changed since the last `gtx features build`.")
     return changes
 

@@ -38,7 +38,7 @@ def compute_stretches(
         return _with_own_features(reader, definition, stretches, rows, memory_limit)
 
 
-def recent_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> list[Stretch]:
+def latest_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> list[Stretch]:
     """For each address, the `span` covered blocks that end at its last transaction.
 
     Where fewer than that lie before it, the stretch goes on after it, as far as the store covers. An address

@@ -14,8 +14,6 @@ from gtx.etl.checksums import DamagedFile, checksum_list, replacing_checked, req
 from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.store import Store, StoreLike
-from gtx.etl.store.coverage import LOOKED_UP
-from gtx.etl.store.manifest import BLOCKS, COVERAGE, Manifest
 
 from ..features.definitions import FeatureDefinition, Population
 
@@ -64,12 +62,6 @@ class Snapshot(msgspec.Struct, frozen=True):
 
         rows = pl.scan_parquet(self.intact_path(), glob=False, hive_partitioning=False)
         return rows.select("address", *self.definition.names).filter(where).collect()
-
-
-def data_version(manifest: Manifest) -> int:
-    """The last version of a store that changed what a build sees by default."""
-    inputs = (part for part in manifest.parts if part.kind in (BLOCKS, COVERAGE) and part.tag != LOOKED_UP)
-    return max(manifest.blocks_dropped_at, max((part.born for part in inputs), default=0))
 
 
 def folder_of(store: StoreLike) -> Path:

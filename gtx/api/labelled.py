@@ -17,7 +17,7 @@ from gtx.etl.sources.files.tables.table import FileLike
 from gtx.etl.store import Store
 from gtx.etl.wording import count
 from gtx.featurestore.forks import fork_sides
-from gtx.featurestore.snapshots.records import Snapshot, data_version, find_snapshot
+from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def load_labelled(
     given = None if labels is None else read_labels(labels)
     if features is None:
         found = find_snapshot(store, snapshot)
-        if snapshot is None and found.data_version != data_version(store.manifest()):
+        if snapshot is None and found.data_version != store.manifest().data_version:
             log.warning(
                 f"The store has changed since {found.name} was built. `gtx features build` catches up."
             )

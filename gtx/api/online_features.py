@@ -16,7 +16,7 @@ from gtx.etl.errors import SourceError, name_some
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import LOOKED_UP
 from gtx.etl.wording import count
-from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
+from gtx.featurestore.features.compute import Stretch, compute_stretches, latest_stretches
 from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.labels.evidence import latest_callers
 
@@ -72,7 +72,7 @@ def _find_stretches(
     store: Store, provenance: Provenance, addresses: list[str], source: Source | None
 ) -> dict[str, Stretch]:
     def stored(wanted: list[str]) -> dict[str, Stretch]:
-        found = recent_stretches(store, wanted, provenance.span)
+        found = latest_stretches(store, wanted, provenance.span)
         return {each.address: each for each in found if provenance.accepts_span(len(each.blocks))}
 
     stretches = stored(addresses)
@@ -93,7 +93,7 @@ def _find_stretches(
         stretches = stored(addresses)
     if unknown := [address for address in addresses if address not in stretches]:
         remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
-        active = {stretch.address for stretch in recent_stretches(store, unknown, 1)}
+        active = {stretch.address for stretch in latest_stretches(store, unknown, 1)}
         if absent := [address for address in unknown if address not in active]:
             those = count(len(absent), "account has", "accounts have")
             log.warning(f"Not scored: {those} no history in the store: {name_some(absent, 3)}.{remedy}")
@@ -134,6 +134,6 @@ def _fetch_latest(
         fetched = ask(blocks).blocks
         if fetched.first <= earliest:
             return
-        last_active = {each.address: each.blocks.last for each in recent_stretches(store, addresses, 1)}
+        last_active = {each.address: each.blocks.last for each in latest_stretches(store, addresses, 1)}
         addresses = [each for each in addresses if last_active.get(each, 0) - span + 1 < fetched.first]
         lookback *= _WIDENING

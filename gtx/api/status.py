@@ -15,7 +15,7 @@ from gtx.etl.store.coverage import Coverage
 from gtx.etl.store.manifest import Manifest
 from gtx.featurestore.labels.views import USER_LABELS, labellable, unlabelled
 from gtx.featurestore.scores import scores_path
-from gtx.featurestore.snapshots.records import Snapshot, data_version, folder_of, list_snapshots
+from gtx.featurestore.snapshots.records import Snapshot, folder_of, list_snapshots
 
 _BLOCKS_FOR_ENOUGH_BOTS = 1000
 
@@ -120,7 +120,7 @@ def _steps_to_use(
     scores: Path | None,
 ) -> list[str]:
     newest_final = min(blocks.last, manifest.finalized) if blocks else histories.last_block
-    is_current = snapshots and snapshots[0].data_version == data_version(manifest)
+    is_current = snapshots and snapshots[0].data_version == manifest.data_version
     if not is_current or not any(snapshot.as_of_block >= newest_final for snapshot in snapshots):
         return ["gtx features build"]
     has_labels = manifest.parts_with("logs") or manifest.rows(USER_LABELS)

@@ -43,21 +43,21 @@ SELECT
     account,
     -- Transactions that it sent [share]
     share_of(is_sent) AS sent_share,
-    -- Mean value of those that it sent [ether]
+    -- Mean value of the transactions that it sent [ether]
     avg(value) FILTER (is_sent) AS avg_sent_value,
-    -- Mean value of those that it received [ether]
+    -- Mean value of the transactions that it received [ether]
     avg(value) FILTER (NOT is_sent) AS avg_received_value,
     -- Transactions with a value above 0 and below a millionth of an ether [share]
     share_of(value > 0 AND value < 1e-6) AS dust_share,
     -- Transactions that call a method [share]
     share_of(method IS NOT NULL) AS call_share,
-    -- Mean of gas used over gas limit [share]
+    -- Mean part of the gas limit that a transaction uses [share]
     avg(least(gas / gas_limit, 1)) FILTER (gas_limit > 0) AS avg_gas_limit_use,
     -- Accounts that it sent to [accounts]
     any_value(counterparties.recipients) AS distinct_recipients,
     -- Accounts that it received from [accounts]
     any_value(counterparties.senders) AS distinct_senders,
-    -- Different method ids [methods]
+    -- Different methods called [methods]
     any_value(methods.ids) AS distinct_methods,
     -- Transactions to, or from, its most frequent counterparty [share]
     any_value(counterparties.top_uses) / count(*) AS top_counterparty_share,
@@ -69,29 +69,29 @@ SELECT
     max(time) - min(time) AS lifetime_seconds,
     -- Longest time between consecutive transactions [seconds]
     max(gap) AS max_gap_seconds,
-    -- Lowest position in a block, from 0 [position]
+    -- Lowest position of a transaction in its block, from 0 [position]
     min(transaction_index)::BIGINT AS min_position,
-    -- Geometric mean of position in the block, each counted from 1 [position]
+    -- Typical position of a transaction in its block: the geometric mean, from 1 [position]
     geomean(transaction_index + 1) AS typical_position,
     -- Transactions among the first 10 of their block [share]
     share_of(transaction_index < 10) AS block_top_share,
     -- Mean absolute change of gas price from one of its blocks to the next [log2 ratio]
     avg(abs(price_change)) FILTER (NOT is_same_block) AS gas_price_swing,
-    -- Pairs, over active blocks [pairs per block]
+    -- Pairs of its transactions in one block, per block that it is active in [pairs per block]
     count(*) FILTER (closes_pair) / active_blocks AS pairs_per_block,
-    -- Geometric mean of how far a pair's second stands after its first [positions]
+    -- Typical distance between two of its transactions in one block: the geometric mean [positions]
     geomean(if(closes_pair, greatest(distance, 1), NULL)) AS pair_distance,
-    -- Mean of a pair's second gas price over its first [log2 ratio]
+    -- Mean change of gas price between two of its transactions in one block [log2 ratio]
     avg(price_change) FILTER (closes_pair) AS pair_gas_price_ratio,
-    -- Mean absolute value of that ratio [log2 ratio]
+    -- Mean absolute change of gas price between two of its transactions in one block [log2 ratio]
     avg(abs(price_change)) FILTER (closes_pair) AS pair_gas_price_swing,
-    -- Mean absolute ratio of the gas used by a pair's two [log2 ratio]
+    -- Mean absolute change of gas used between two of its transactions in one block [log2 ratio]
     avg(abs(gas_change)) FILTER (closes_pair) AS pair_gas_swing,
-    -- Pairs that call one method twice [share]
+    -- Pairs of its transactions in one block that call the same method [share]
     share_of(if(closes_pair, (method = previous_method) IS true, NULL)) AS pair_same_method_share,
-    -- Pairs of calls with one counterparty and 1 to 10 transactions between [pairs]
+    -- Pairs of calls in one block, with one counterparty, around 1 to 10 other transactions [pairs]
     count(*) FILTER (closes_bracket) AS brackets,
-    -- Transactions that close such a pair [share]
+    -- Transactions that close a pair of calls around 1 to 10 others, as a sandwich does [share]
     brackets / count(*) AS bracket_share
 FROM steps
 JOIN counterparties USING (account)

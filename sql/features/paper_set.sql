@@ -16,15 +16,15 @@ WITH history AS (
 
 SELECT
     account,
-    -- Mean gas used [gas]
+    -- Mean gas used by a transaction [gas]
     avg(gas) AS avg_gas,
     -- Mean absolute difference in gas used between consecutive transactions [gas]
     avg(step) AS avg_gas_fluctuation,
-    -- Largest such difference [gas]
+    -- Largest difference in gas used between consecutive transactions [gas]
     max(step) AS max_gas_fluctuation,
-    -- Mean standard deviation of gas used in windows of two or more [gas]
+    -- Mean standard deviation of gas used in short-term windows with two or more transactions [gas]
     avg(window_deviation) FILTER (window_size >= 2) AS short_term_gas_fluctuation,
-    -- Mean of gas used over value, where there is value [gas per ether]
+    -- Mean gas used per ether of value, where there is value [gas per ether]
     avg(gas / value) FILTER (value > 0) AS avg_gas_value_ratio,
     -- Transactions that it sent, received or was created by [transactions]
     count(*) AS tx_count,
@@ -32,13 +32,13 @@ SELECT
     share_of(NOT success) AS failure_rate,
     -- Transactions that create a contract [share]
     share_of(is_creation) AS creation_rate,
-    -- Mean value [ether]
+    -- Mean value of a transaction [ether]
     avg(value) AS avg_value,
-    -- Largest value [ether]
+    -- Largest value of a transaction [ether]
     max(value) AS max_value,
-    -- Size of the largest window [transactions]
+    -- Most transactions in one short-term window [transactions]
     max(window_size) AS short_term_max_trades,
-    -- Transactions whose window holds 10 or more [transactions]
+    -- Transactions whose short-term window holds 10 or more [transactions]
     count(*) FILTER (window_size >= 10) AS short_term_bursts,
     -- Transactions with no value [share]
     share_of(value = 0) AS zero_value_ratio

@@ -6,7 +6,7 @@ import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.store.coverage import LOOKED_UP
-from gtx.featurestore.features.compute import Stretch, compute_stretches, recent_stretches
+from gtx.featurestore.features.compute import Stretch, compute_stretches, latest_stretches
 from gtx.featurestore.features.definitions import define
 from gtx.featurestore.labels.evidence import latest_callers
 from tests.featurestore.features.chains import (
@@ -105,7 +105,7 @@ def test_a_cut_off_history_is_named_and_gets_no_row(store, small_chain, caplog):
     built = gtx.build_features(store=store)
     assert (built.cut_off, counts(built.snapshot.read())) == ([BOB], [(ALICE, 4)])
     assert f"1 history is cut off: {BOB}. Run the same `gtx fetch" in caplog.text
-    assert recent_stretches(store, [BOB], 10) == []
+    assert latest_stretches(store, [BOB], 10) == []
 
 
 def test_what_the_store_lacks_is_refused(store, small_chain):
@@ -125,7 +125,7 @@ def test_views_of_an_empty_store_have_columns_and_no_rows(store):
 
 
 def test_a_recent_stretch_ends_at_the_last_activity(small_store):
-    assert recent_stretches(small_store, [BOB, ERIN, DAVE], 41) == [
+    assert latest_stretches(small_store, [BOB, ERIN, DAVE], 41) == [
         Stretch(BOB, BlockSet.between(20, 60)),
         Stretch(DAVE, BlockSet.between(1, 41)),  # it goes on past block 10, to be as long
     ]

@@ -55,7 +55,7 @@ def test_a_feature_added_to_the_sql_shows_up_everywhere(small_store, edit_paper_
 
 def test_a_new_meaning_strands_only_what_uses_that_column(small_store, edit_paper_set):
     before = define("paper")
-    edit_paper_set("Mean value [ether]", "Mean value [ether, version 2]")
+    edit_paper_set("[ether]\n    avg(", "[ether, version 2]\n    avg(")
     assert before.missing_from(define("paper")) == ["avg_value"]
     with pytest.raises(InputError, match="cannot compute avg_value"):
         compute_features(small_store, before, BlockSet.between(1, 100), [ALICE])
