@@ -10,9 +10,7 @@ import polars as pl
 from gtx.etl.errors import InputError
 from gtx.etl.wording import count
 
-FEWEST_BOTS = 10
-FEWEST_NORMAL_ACCOUNTS = 20
-MOST_FEATURES = 500
+from .limits import FEWEST_BOTS, FEWEST_NORMAL_ACCOUNTS, MOST_FEATURES
 
 
 class TooFewBotsError(InputError):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import msgspec
 import polars as pl
 
-from gtx.cascade.accounts import FEWEST_BOTS, Accounts, TooFewBotsError
+from gtx.cascade.accounts import Accounts, TooFewBotsError
+from gtx.cascade.limits import FEWEST_BOTS
 from gtx.cascade.model import has_history
 from gtx.cascade.provenance import Provenance
 from gtx.etl.errors import InputError, name_some

@@ -6,7 +6,7 @@ from gtx.api.result_checks import check_results, result_files
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store import verify as checks
-from gtx.etl.store.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest, Part, blocks_of
+from gtx.etl.store.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest
 from gtx.featurestore.labels.views import USER_LABELS, VERDICTS
 from gtx.featurestore.snapshots.records import folder_of
 
@@ -40,16 +40,16 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
             )
         damage = checks.find_damage(reader)
     strays = checks.find_strays(store, store.manifest())
-    spoiled = list(check_results(store))
+    results = list(check_results(store))
     if mend:
         if damage or strays:
             with store.edit() as edit:
                 checks.mend(edit, damage)
-        for path in (path for each in spoiled for path in each.files if path.exists()):
+        for path in (path for each in results for path in each.files if path.exists()):
             checks.set_aside(store, path)
     problems = [Problem(each.path, each.problem) for each in damage]
-    problems += [Problem(str(each.files[0].relative_to(store.root)), each.problem) for each in spoiled]
-    remedies = dict.fromkeys(each.remedy for each in spoiled)
+    problems += [Problem(str(each.files[0].relative_to(store.root)), each.problem) for each in results]
+    remedies = dict.fromkeys(each.remedy for each in results)
     return Verification(
         sound=mend or not problems,
         files=sum(len(part.files) for part in manifest.parts) + len(result_sizes),
@@ -57,17 +57,17 @@ def verify(*, mend: bool = False, store: StoreLike = None) -> Verification:
         problems=problems,
         stray_files=strays,
         mended=mend and bool(problems or strays),
-        refill=[*_refill(store, manifest, [each.part for each in damage]), *remedies],
+        refill=[*_refill(store, manifest, damage), *remedies],
     )
 
 
-def _refill(store: Store, manifest: Manifest, damaged: list[Part]) -> list[str]:
-    kinds, steps = {part.kind for part in damaged}, []
+def _refill(store: Store, manifest: Manifest, damage: list[checks.Damage]) -> list[str]:
+    kinds, steps = {each.part.kind for each in damage}, []
     if BLOCKS in kinds:
         if manifest.simulated:
             return ["run `gtx demo` in a new folder: no node has these simulated blocks"]
-        lost = blocks_of(part for part in damaged if part.kind == BLOCKS)
-        steps.append(f"run `gtx fetch --blocks {lost.as_option()} --rpc URL`, or import those blocks again")
+        lost = checks.lost_blocks(damage)
+        steps.append(f"run `gtx fetch --blocks {lost.as_option()}`, or import those blocks again")
     if kinds & {HISTORIES, COVERAGE}:
         steps.append("repeat the `gtx fetch --addresses` or `gtx import` that brought the histories")
     if USER_LABELS in kinds:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+_SHOWN_APART = ("blocks", "transactions", "logs", "histories", "coverage")
+
 
 @app.command(epilog="Example: gtx status")
 def status(context: typer.Context, as_json: JsonOption = False) -> None:
@@ -48,6 +50,12 @@ def _facts(found: Status) -> Iterator[tuple[str, str]]:
         yield "", f"{count(found.transactions, 'transaction')} and {count(found.logs, 'log')}"
         if blocks.last > found.finalized:
             yield "", f"not final after block {found.finalized}"
+    if found.looked_up_blocks:
+        yield "Looked up", f"{count(found.looked_up_blocks, 'block')}, in the views but in no snapshot"
+    if others := [
+        f"{rows:,} {table}" for table, rows in found.rows.items() if rows and table not in _SHOWN_APART
+    ]:
+        yield "Other rows", ", ".join(others)
     if (histories := found.histories).whole or histories.cut_off:
         cut_off = f" and {histories.cut_off:,} cut off" if histories.cut_off else ""
         yield (
@@ -66,5 +74,7 @@ def _facts(found: Status) -> Iterator[tuple[str, str]]:
     for name, path in (("Model", found.model), ("Scores", found.scores)):
         if path:
             yield name, str(path.relative_to(found.store))
+    for result, changes in found.behind.items():
+        yield "Behind", f"The {result}: {' '.join(changes)}"
     if used := {what: size for what, size in found.bytes_on_disk.items() if size}:
         yield "Disk", ", ".join(f"{spell_bytes(size)} of {what}" for what, size in used.items())

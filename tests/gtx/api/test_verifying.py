@@ -3,14 +3,17 @@ import shutil
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 from msgspec.structs import replace
 
 import gtx
+from gtx.etl import checksums
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import address_coverage
 from gtx.etl.store.manifest import BLOCKS
+from tests.etl.sources.node.conftest import chain as chain
 from tests.etl.sources.node.proxy import proxy
 from tests.etl.sources.node.recorded import node_rows, stored_rows
 from tests.support import run_gtx
@@ -90,9 +93,36 @@ def test_parts_that_are_wrong_in_themselves(store, three_parts):
         edit.remove([first, second])
     assert problems(store) == {
         "block 2 does not link to block 1",
-        "its blocks have 10 transactions, not 9",
+        "block 11: the block used gas but lists no transactions, as on a pruned node",
         "block 21 is stored twice",
     }
+
+
+def test_a_stored_block_that_contradicts_itself_is_dropped_alone(store, chain, three_parts):
+    part = three_parts[1]
+    tables = {name: store.load(part, name) for name in part.files}
+    tables["transactions"] = pa.concat_tables([tables["transactions"], tables["transactions"][4:5]])
+    with store.edit() as edit:
+        edit.add_blocks(store.stage(BLOCKS, "node", part.blocks, tables))
+    found = gtx.verify(mend=True, store=store)
+    assert [each.problem.partition(":")[0] for each in found.problems] == ["block 15"]
+    assert "gtx fetch --blocks 15`" in found.refill[0]
+    assert gtx.fetch(blocks="1:31", rpc=chain.url, store=store).new_blocks == 1
+    assert stored_rows(store) == node_rows(chain, range(1, 31))
+
+
+def test_decay_that_leaves_a_files_times_alone_is_found_and_stops_readers(store, three_parts, monkeypatch):
+    monkeypatch.setattr(checksums, "_stamp", lambda path, checksum: checksum.encode())
+    store.load(three_parts[0], "blocks")
+    flip_a_bit(store.root / three_parts[0].path("blocks"))
+    assert store.intact_paths(three_parts[:1], "blocks")
+    assert problems(store) == {"its content has changed"}
+    with pytest.raises(StoreError, match="is damaged"):
+        store.load(three_parts[0], "blocks")
+
+
+def test_real_blocks_are_sound(mainnet_store):
+    assert not problems(mainnet_store)
 
 
 def test_stray_files_are_harmless_and_never_deleted(store, three_parts):
@@ -147,7 +177,7 @@ def trained(trained_store, tmp_path):
         ("features/*.parquet", lambda path: path.unlink(), "gtx features build"),
         ("features/*.json", cut_short, "gtx features build"),
         ("models/*.safetensors", flip_a_bit, "gtx cascade train"),
-        ("scores/*.parquet", cut_short, "gtx cascade score"),
+        ("scores/*.parquet", flip_a_bit, "gtx cascade score"),
     ],
     ids=["snapshot", "no snapshot", "record", "model", "scores"],
 )
