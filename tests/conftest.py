@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from filelock import FileLock
@@ -16,6 +17,10 @@ settings.load_profile("gtx")
 # A developer's own node, key or store must never be reached from a test.
 for name in ("ETH_RPC_URL", "ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL", "GTX_STORE"):
     os.environ.pop(name, None)
+# Nor may the public archive, which is the default source. This port is ours, and refuses connections.
+_NO_ARCHIVE = socket.socket()
+_NO_ARCHIVE.bind(("127.0.0.1", 0))
+os.environ["GTX_ARCHIVE_URL"] = f"http://127.0.0.1:{_NO_ARCHIVE.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -44,6 +44,7 @@ class Outcome:
     transactions: int = 0
     logs: int = 0
     size: int = 0
+    traced: int = 0  # blocks that gained their traces
     missing: BlockSet = field(default_factory=BlockSet)
     failures: dict[int, str] = field(default_factory=dict)
     stopped_by: SourceError | None = None

@@ -5,13 +5,14 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from gtx.api.sources import has_node, open_archive, open_etherscan, open_node
 from gtx.etl.blockset import LAST_POSSIBLE_BLOCK, BlockSet
-from gtx.etl.chains import chain_name, parse_chain
+from gtx.etl.chains import chain_name
 from gtx.etl.durations import LengthLike
 from gtx.etl.errors import GtxError, InputError, SourceError
 from gtx.etl.ranges import BlocksLike, parse_blocks
@@ -24,7 +25,7 @@ from gtx.etl.wording import count
 
 if TYPE_CHECKING:
     from gtx.etl.runtime.runner import Runner
-    from gtx.etl.sources.etherscan.source import EtherscanSource
+    from gtx.etl.sources.archive.archive import Archive
     from gtx.etl.sources.files.tables.addresses import AddressesLike
     from gtx.etl.sources.history_fetch import FetchedHistories, HistoryPlan
     from gtx.etl.sources.node.client import Node
@@ -56,7 +57,9 @@ class FetchPlan:
     unit: str  # "blocks" or "histories"
     estimated_requests: int
     estimated_transactions: int | None = None
-    estimated_bytes: int | None = None
+    estimated_bytes: int | None = None  # in the store
+    estimated_download_bytes: int | None = None  # from the archive, like the time
+    estimated_seconds: float | None = None
 
 
 def fetch(
@@ -67,6 +70,8 @@ def fetch(
     from_: TimeLike | None = None,
     to: TimeLike | None = None,
     traces: bool = False,
+    archive: bool = False,
+    archive_url: str | None = None,
     rpc: str | None = None,
     etherscan_url: str | None = None,
     chain: str | int | None = None,
@@ -79,15 +84,22 @@ def fetch(
 
     The blocks are `blocks`, or those of the `last` length of time, or those `from_` a time until just
     before the time `to`. With `traces`, the ether that moved inside their transactions is stored too.
+    Blocks come from the public archive with `archive` or `archive_url`, and when no node is set.
     """
     selection = parse_selection(blocks, last, from_, to)
     request = Request(Store(store), selection, rpc, chain, rate, dry_run)
+    asks_for_archive = archive or archive_url is not None
     if addresses is None:
         if selection is None:
             raise InputError("Say what to fetch: --last 1d, --blocks RANGES, or --addresses FILE_OR_LIST.")
-        return request.from_node(selection, traces, scheduler)
-    if traces:
-        raise InputError("--traces is for whole blocks. Leave out either it or --addresses.")
+        if not (asks_for_archive or has_node(rpc)):
+            log.info("No node is set, with --rpc or ETH_RPC_URL.")
+        elif not asks_for_archive:
+            return request.from_node(selection, traces, scheduler, Outcome())
+        return request.from_archive(selection, archive_url, traces, scheduler)
+    if traces or asks_for_archive:
+        option = "--traces" if traces else "--archive"
+        raise InputError(f"{option} is for whole blocks. Leave out either it or --addresses.")
     if scheduler:
         raise InputError(
             "--scheduler is for blocks. Histories come as fast as their source allows: leave it out."
@@ -141,53 +153,6 @@ def fetch_traces(store: Store, transactions: Iterable[tuple[int, int, str]], rpc
     return len(due) - len(left)
 
 
-def has_node(rpc: str | None) -> bool:
-    return rpc is not None or bool(os.environ.get("ETH_RPC_URL"))
-
-
-@contextmanager
-def open_node(
-    store: StoreLike,
-    rpc: str | None,
-    chain: str | int | None = None,
-    rate: float | None = None,
-    *,
-    needs_head: bool = True,
-) -> Iterator[tuple[Node, Tip]]:
-    """The node at `rpc` or else ETH_RPC_URL, which must serve the store's chain."""
-    from gtx.etl.sources.node.client import Node
-    from gtx.etl.sources.node.finality import read_chain_id, read_tip
-    from gtx.etl.store.edit import Edit
-
-    url = os.environ.get("ETH_RPC_URL") if rpc is None else rpc
-    if not url:
-        cause = "Whole blocks come from a node" if rpc is None else "--rpc is empty"
-        raise InputError(f"{cause}. Give --rpc URL, or set ETH_RPC_URL and leave the option out.")
-    store, expected = Store(store), None if chain is None else parse_chain(chain)
-    with closing(Node(url, rate)) as node:
-        chain_id = read_chain_id(node, expected)
-        Edit(store, store.manifest()).claim_chain(chain_id)  # a trial, never committed
-        yield node, read_tip(node, needs_head=needs_head)
-
-
-@contextmanager
-def _open_etherscan(
-    store: Store, url: str | None, chain: str | int | None, rate: float | None
-) -> Iterator[EtherscanSource]:
-    from gtx.etl.sources.etherscan.client import Client
-    from gtx.etl.sources.etherscan.source import EtherscanSource
-    from gtx.etl.store.edit import Edit
-
-    if url is None:
-        url = os.environ.get("GTX_ETHERSCAN_URL")
-    elif not url.strip():
-        raise InputError("--etherscan-url is empty. Give a URL, or leave the option out.")
-    manifest = store.manifest()
-    with closing(Client(url, os.environ.get("ETHERSCAN_API_KEY"), chain, manifest.chain_id, rate)) as client:
-        Edit(store, manifest).claim_chain(client.chain_id)  # a trial, never committed
-        yield EtherscanSource(client)
-
-
 def look_up_histories(
     store: Store,
     addresses: list[str],
@@ -204,7 +169,7 @@ def look_up_histories(
     from gtx.etl.sources.node.search import SearchSource
 
     if not _histories_come_from_node(rpc, etherscan_url):
-        with _open_etherscan(store, etherscan_url, chain, rate) as source:
+        with open_etherscan(store, etherscan_url, chain, rate) as source:
             return look_up_newest(store, source, addresses, source.finalized_block())
     with open_node(store, rpc, chain, rate) as (node, tip):
         if search := SearchSource.if_offered(node, tip):
@@ -249,17 +214,51 @@ class Request:
     tag: str = FETCHED  # of histories
 
     def from_node(
-        self, selection: Selection, traces: bool, scheduler: str | None
+        self, selection: Selection, traces: bool, scheduler: str | None, outcome: Outcome
     ) -> FetchedBlocks | FetchPlan:
         from gtx.etl.sources.node.workers import open_workers
 
-        store, size = self.store, _most_blocks(selection)
+        store, size = self.store, _most_blocks(outcome.missing or selection)
         workers = nullcontext() if self.dry_run else open_workers(store, size, self.rate, scheduler)
         with workers as runner, open_node(store, self.rpc, self.chain, self.rate) as (node, tip):
             blocks = _on_node(selection, node, tip.finalized)
             if self.dry_run:
                 return _plan_blocks(store, node, tip, blocks, traces)
-            return _fetch_blocks(store, node, tip, blocks, traces, runner)
+            return _fetch_blocks(store, node, tip, blocks, traces, runner, outcome)
+
+    def from_archive(
+        self, selection: Selection, url: str | None, traces: bool, scheduler: str | None
+    ) -> FetchedBlocks | FetchPlan:
+        """A node, if one is set, says which blocks are meant and supplies those that the archive cannot."""
+        from gtx.etl.sources.archive.fetch import fetch_from_archive
+        from gtx.etl.sources.archive.traces import trace_from_archive
+
+        store, chain, outcome = self.store, self.chain, Outcome()
+        if has_node(self.rpc):
+            with open_node(store, self.rpc, chain, self.rate) as (node, tip):
+                selection, chain = _on_node(selection, node, tip.finalized), tip.chain_id
+        with open_archive(store, url, chain) as archive:
+            blocks = select_blocks(selection, lambda: archive.newest_block, archive.block_time)
+            if self.dry_run:
+                return _plan_from_archive(store, archive, blocks, traces)
+            _begin(store, blocks, archive.chain_id, archive.host)
+            fetch_from_archive(store, archive, blocks, outcome, scheduler)
+            failure = trace_from_archive(store, archive, blocks, outcome, scheduler) if traces else None
+        if not outcome.missing and not failure:
+            return _fetched(blocks, outcome)
+        if has_node(self.rpc):
+            for reason in outcome.why_missing(archive.host) or [str(failure)]:
+                log.info(reason)
+            outcome.failures, outcome.stopped_by = {}, None
+            return self.from_node(blocks, traces, scheduler, outcome)
+        remedy = "A node supplies what the archive lacks, such as the last day's blocks: add --rpc URL."
+        error = (
+            outcome.error(archive.host, archive.known_end)
+            if outcome.missing
+            else _untraced_error(store, blocks, failure)
+        )
+        error.args = (f"{error}\n{remedy}",)
+        raise error
 
     def histories(self, addresses: AddressesLike, etherscan_url: str | None) -> FetchedHistories | FetchPlan:
         if _histories_come_from_node(self.rpc, etherscan_url):
@@ -303,7 +302,7 @@ class Request:
         from gtx.etl.sources.history_fetch import fetch_histories, plan_histories
 
         listed = read_addresses(addresses)
-        with _open_etherscan(self.store, url, self.chain, self.rate) as source:
+        with open_etherscan(self.store, url, self.chain, self.rate) as source:
             if isinstance(blocks := self.blocks, Period):
                 blocks = blocks.blocks(source.block_time, source.finalized_block())
             plan = plan_histories(self.store, listed, blocks, source.finalized_block, self.tag)
@@ -312,28 +311,50 @@ class Request:
             return fetch_histories(self.store, source, plan)
 
 
+def _begin(store: Store, blocks: BlockSet, chain_id: int, host: str, more: str = "") -> None:
+    with store.read() as reader:
+        reader.require_files(reader.manifest.parts_with("logs", blocks))
+    log.info(f"Blocks {blocks} of {chain_name(chain_id)} ({len(blocks):,} in all), from {host}.{more}")
+
+
 def _fetch_blocks(
-    store: Store, node: Node, tip: Tip, blocks: BlockSet, traces: bool, runner: Runner | None
+    store: Store,
+    node: Node,
+    tip: Tip,
+    blocks: BlockSet,
+    traces: bool,
+    runner: Runner | None,
+    outcome: Outcome,
 ) -> FetchedBlocks:
     from gtx.etl.sources.node.fetch import fetch_blocks
     from gtx.etl.sources.node.traces import trace_blocks
 
-    with store.read() as reader:
-        reader.require_files(reader.manifest.parts_with("logs", blocks))
-    log.info(
-        f"Blocks {blocks} of {chain_name(tip.chain_id)} ({len(blocks):,} in all), from {node.host}. "
-        f"The newest final block is {tip.finalized}."
+    _begin(
+        store,
+        outcome.missing or blocks,
+        tip.chain_id,
+        node.host,
+        f" The newest final block is {tip.finalized}.",
     )
-    fetch_blocks(store, node, blocks, tip, outcome := Outcome(), runner)
+    fetch_blocks(store, node, blocks, tip, outcome, runner)
     if outcome.missing:
         raise outcome.error(node.host, tip.head)
     untraced = untraced_blocks(store.manifest(), blocks) if traces else BlockSet()
     if untraced and (failure := trace_blocks(store, node, untraced)):
-        left = untraced_blocks(store.manifest(), untraced)
-        raise SourceError(
-            f"{failure}\nAll the blocks are stored, but {count(len(left), 'has', 'have')} no traces: {left}. "
-            "A rerun asks only for those."
-        )
+        raise _untraced_error(store, blocks, failure)
+    outcome.traced += len(untraced)
+    return _fetched(blocks, outcome)
+
+
+def _untraced_error(store: Store, blocks: BlockSet, cause: object) -> SourceError:
+    left = untraced_blocks(store.manifest(), blocks)
+    return SourceError(
+        f"{cause}\nAll the blocks are stored, but {count(len(left), 'has', 'have')} no traces: {left}. "
+        "A rerun asks only for those."
+    )
+
+
+def _fetched(blocks: BlockSet, outcome: Outcome) -> FetchedBlocks:
     return FetchedBlocks(
         blocks=blocks,
         already_stored=len(blocks - outcome.added),
@@ -342,8 +363,16 @@ def _fetch_blocks(
         new_logs=outcome.logs,
         new_bytes=outcome.size,
         withdrawn=outcome.withdrawn,
-        traced_blocks=len(untraced),
+        traced_blocks=outcome.traced,
     )
+
+
+def _plan_from_archive(store: Store, archive: Archive, blocks: BlockSet, traces: bool) -> FetchPlan:
+    from gtx.etl.sources.archive.estimate import estimate
+
+    missing = missing_from(manifest := store.manifest(), blocks)
+    untraced = missing | untraced_blocks(manifest, blocks) if traces else BlockSet()
+    return FetchPlan(archive.host, blocks, len(missing), "blocks", *estimate(archive, missing, untraced))
 
 
 def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet, traces: bool) -> FetchPlan:

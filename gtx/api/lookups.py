@@ -7,16 +7,17 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gtx.api.fetching import has_node, open_node
+from gtx.api.sources import has_node, open_archive, open_node
 from gtx.etl.blockset import BlockSet
 from gtx.etl.durations import LengthLike
-from gtx.etl.errors import InputError
+from gtx.etl.errors import GtxError, InputError
 from gtx.etl.ranges import BlocksLike
 from gtx.etl.sources.block_fetch import Outcome, missing_from
 from gtx.etl.sources.periods import TimeLike, parse_selection, select_blocks
 from gtx.etl.store import Store, StoreLike
 
 if TYPE_CHECKING:
+    from gtx.etl.sources.archive.archive import Archive
     from gtx.etl.sources.node.client import Node
     from gtx.etl.sources.node.finality import Tip
 
@@ -49,6 +50,11 @@ class Lookups:
         node.wrong_answer_attempts = _WRONG_ANSWER_ATTEMPTS
         return node, tip
 
+    @cached_property
+    def _archive(self) -> Archive:
+        chain = self._node[1].chain_id if has_node(self._rpc) else None
+        return self._opened.enter_context(open_archive(self._store, self._archive_url, chain))
+
     def blocks_of(self, hashes: Sequence[str]) -> dict[str, int | str]:
         """Each transaction's block number, or else why it is not known."""
         from gtx.etl.sources.node.blocks import find_transactions
@@ -77,19 +83,43 @@ class Lookups:
 
         if (selection := parse_selection(blocks, last, from_, to)) is None:
             return BlockSet()
+        if not has_node(self._rpc):
+            return select_blocks(
+                selection, lambda: self._archive.newest_block, lambda n: self._archive.block_time(n)
+            )
         return select_blocks(
             selection, lambda: self._node[1].finalized, lambda n: block_time(self._node[0], n)
         )
 
     def fetch(self, blocks: BlockSet) -> dict[int, str]:
         """Store these blocks, and return why each one that could not be stored was not."""
+        missing = missing_from(self._store.manifest(), blocks)
+        if missing and (self._archive_url is not None or not has_node(self._rpc)):
+            failed = self._from_archive(missing)
+            if not has_node(self._rpc):
+                return {block: f"{reason} {_NO_NODE}" for block, reason in failed.items()}
+            missing = BlockSet.of(failed)
+        return self._from_node(missing) if missing else {}
+
+    def _from_archive(self, blocks: BlockSet) -> dict[int, str]:
+        from gtx.etl.sources.archive.fetch import fetch_from_archive
+
+        try:
+            archive = self._archive
+        except GtxError:  # it does not hold the store's chain
+            return dict.fromkeys(blocks, "Its block is not stored.")
+        fetch_from_archive(self._store, archive, blocks, outcome := Outcome())
+        return _reasons(outcome, archive.host)
+
+    def _from_node(self, blocks: BlockSet) -> dict[int, str]:
         from gtx.etl.sources.node.fetch import fetch_blocks
 
-        if not (missing := missing_from(self._store.manifest(), blocks)) or not has_node(self._rpc):
-            return dict.fromkeys(missing, f"Its block is not stored. {_NO_NODE}")
         (node, tip), outcome = self._node, Outcome()
-        fetch_blocks(self._store, node, missing, tip._replace(head=max(tip.head, missing.last)), outcome)
-        reasons = {
-            block: f"Block {block} from {node.host}: {why}." for block, why in outcome.failures.items()
-        }
-        return {block: reasons.get(block, str(outcome.stopped_by)) for block in outcome.missing}
+        fetch_blocks(self._store, node, blocks, tip._replace(head=max(tip.head, blocks.last)), outcome)
+        return _reasons(outcome, node.host)
+
+
+def _reasons(outcome: Outcome, host: str) -> dict[int, str]:
+    reasons = {block: f"Block {block} from {host}: {why}." for block, why in outcome.failures.items()}
+    otherwise = str(outcome.stopped_by or f"{host} does not have it.")
+    return {block: reasons.get(block, otherwise) for block in outcome.missing}

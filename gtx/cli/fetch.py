@@ -11,6 +11,8 @@ import typer
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import (
     AddressesOption,
+    ArchiveOption,
+    ArchiveUrlOption,
     EtherscanUrlOption,
     JsonOption,
     RateOption,
@@ -19,7 +21,7 @@ from gtx.cli.options import (
     new_app,
 )
 from gtx.etl.errors import InputError
-from gtx.etl.wording import count, spell_bytes
+from gtx.etl.wording import count, spell_bytes, spell_duration
 
 if TYPE_CHECKING:
     from gtx.api.fetching import FetchedBlocks, FetchPlan
@@ -31,7 +33,7 @@ log = logging.getLogger(__name__)
 app = new_app()
 
 
-@app.command(epilog="Example: gtx fetch --addresses accounts.csv\n\nExample: gtx fetch --last 1d --rpc URL")
+@app.command(epilog="Example: gtx fetch --last 1d\n\nExample: gtx fetch --addresses accounts.csv")
 def fetch(
     context: typer.Context,
     addresses: AddressesOption = None,
@@ -53,6 +55,8 @@ def fetch(
     traces: Annotated[
         bool, typer.Option("--traces", help="Also store the ether that moved inside transactions.")
     ] = False,
+    archive: ArchiveOption = False,
+    archive_url: ArchiveUrlOption = None,
     rpc: RpcOption = None,
     etherscan_url: EtherscanUrlOption = None,
     chain: Annotated[
@@ -83,6 +87,8 @@ def fetch(
             raise InputError(
                 "--follow fetches whole blocks here. Leave out --addresses, --to, --dry-run and --scheduler."
             )
+        if archive or archive_url is not None:
+            raise InputError("--follow needs a node. Fetch with --archive first, then follow without it.")
         if score and (last is not None or from_ is not None or traces):
             raise InputError(
                 "--score starts at --blocks, or where it stopped. Leave out --last, --from and --traces."
@@ -115,6 +121,8 @@ def fetch(
             from_=from_,
             to=to,
             traces=traces,
+            archive=archive,
+            archive_url=archive_url,
             rpc=rpc,
             etherscan_url=etherscan_url,
             chain=chain,
@@ -194,7 +202,11 @@ def _describe_plan(plan: FetchPlan) -> str:
         lines.append(f"Requests:     at least {plan.estimated_requests:,}")
         lines.append("Size:         not known before the histories are fetched")
     else:
-        lines.append(f"Requests:     about {plan.estimated_requests:,}, counting each call of a batch")
+        batches = ", counting each call of a batch" if plan.estimated_download_bytes is None else ""
+        lines.append(f"Requests:     about {plan.estimated_requests:,}{batches}")
         lines.append(f"Transactions: about {plan.estimated_transactions:,}")
         lines.append(f"Size:         about {spell_bytes(plan.estimated_bytes)}")
+    if plan.estimated_download_bytes is not None and plan.estimated_seconds is not None:
+        lines.append(f"Download:     about {spell_bytes(plan.estimated_download_bytes)}")
+        lines.append(f"Time:         about {spell_duration(plan.estimated_seconds)}")
     return "\n".join(lines)

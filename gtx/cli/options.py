@@ -48,6 +48,16 @@ AddressesOption = Annotated[
 RpcOption = Annotated[
     str | None, typer.Option("--rpc", metavar="URL", show_default="$ETH_RPC_URL", help="A JSON-RPC node.")
 ]
+ArchiveOption = Annotated[
+    bool,
+    typer.Option("--archive", help="Read blocks from the public archive. The default when no node is set."),
+]
+ArchiveUrlOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL", show_default="$GTX_ARCHIVE_URL, or Xatu", help="The archive, up to the network's name."
+    ),
+]
 EtherscanUrlOption = Annotated[
     str | None,
     typer.Option(

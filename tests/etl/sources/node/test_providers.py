@@ -10,7 +10,7 @@ import pytest
 import requests
 
 import gtx
-from gtx.api.fetching import open_node
+from gtx.api.sources import open_node
 from gtx.etl.errors import InputError, SourceError, StoreError
 from gtx.etl.runtime import throttle
 from gtx.etl.sources.node import client

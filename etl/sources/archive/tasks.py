@@ -1,0 +1,56 @@
+"""Run a task for each chunk of some blocks, in this process or on a cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from ...blockset import BlockSet
+from ...runtime.runner import open_threads
+from ...runtime.tasks import open_runner
+from ...store import Store
+from .archive import Archive, by_chunk
+
+Result = TypeVar("Result")
+
+_CHUNKS_AT_ONCE = 3  # one is converted while the next two download
+
+
+@contextmanager
+def map_chunks(
+    task: Callable[[Store, Archive, BlockSet], Result],
+    store: Store,
+    archive: Archive,
+    blocks: BlockSet,
+    scheduler: str | None,
+) -> Iterator[Iterator[Result]]:
+    workers = open_runner(store, scheduler) if scheduler else open_threads(_CHUNKS_AT_ONCE)
+    with _system_allocator(), workers as runner:
+        remote = _RemoteTask(task, store, archive.client.url, archive.chain_id)
+        yield runner.map(remote if scheduler else partial(task, store, archive), by_chunk(blocks).values())
+
+
+@contextmanager
+def _system_allocator() -> Iterator[None]:
+    """Arrow's own allocator asks the kernel for new pages so often that converting takes a third longer."""
+    before = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(before)
+
+
+@dataclass(frozen=True)
+class _RemoteTask(Generic[Result]):
+    task: Callable[[Store, Archive, BlockSet], Result]
+    store: Store
+    url: str = field(repr=False)  # Dask logs a failed task, and a URL can hold a password
+    chain_id: int
+
+    def __call__(self, blocks: BlockSet) -> Result:
+        with _system_allocator(), closing(Archive(self.url, self.chain_id)) as archive:
+            return self.task(self.store, archive, blocks)
