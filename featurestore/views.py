@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from gtx.etl.store import StoreReader
+from gtx.etl.store import Store, StoreReader
 from gtx.sql import catalog
 from gtx.sql.text import identifier, literal
 
 from . import scores
 from .db import connection
+from .events import saved as event_views
 from .features import views as feature_views
 from .labels import views as label_views
 from .snapshots import views as snapshot_views
@@ -28,9 +29,19 @@ def public_names() -> list[str]:
     return sorted([*catalog.public_names(), *feature_views.PUBLIC, *snapshot_views.PUBLIC])
 
 
+def names_in(store: Store) -> list[str]:
+    """The public names, and those of the store's decoded events."""
+    return sorted({*public_names(), *event_views.saved_names(store)})
+
+
 def public_definitions(reader: StoreReader, words: Iterable[str]) -> list[catalog.Definition]:
     """The public views and macros that are among these words, and all that they use."""
-    return connection.definitions(reader, sorted({*words} & {*public_names()}), supplied=SUPPLIED)
+    words, public = {*words}, {*public_names()}
+    # Decoded views stay out of the catalog, so that none can stand in for one of gtx's own.
+    names = [name for name in event_views.saved_names(reader.store) if name in words - public]
+    decoded = [event_views.load(reader.store, name).definition() for name in names]
+    wanted = (words & public).union(*(view.uses for view in decoded))
+    return [*connection.definitions(reader, sorted(wanted), supplied=SUPPLIED), *decoded]
 
 
 def statements_for_users(definitions: Sequence[catalog.Definition], *, described: bool) -> Iterator[str]:
@@ -47,13 +58,13 @@ def statements_for_users(definitions: Sequence[catalog.Definition], *, described
         elif not found.is_public:
             yield f"CREATE VIEW {INTERNAL_SCHEMA}.{found.name} WITH (defer_binding) AS\n{body}"
         elif not described:
-            yield f"CREATE VIEW {found.name} WITH (defer_binding) AS\n{body}"
+            yield f"CREATE VIEW {identifier(found.name)} WITH (defer_binding) AS\n{body}"
         else:
-            yield f"CREATE VIEW {found.name} AS\n{body}"
+            yield f"CREATE VIEW {identifier(found.name)} AS\n{body}"
             yield ";\n".join(_comments(found))
 
 
 def _comments(view: catalog.Definition) -> Iterator[str]:
-    yield f"COMMENT ON VIEW {view.name} IS {literal(view.description)}"
+    yield f"COMMENT ON VIEW {identifier(view.name)} IS {literal(view.description)}"
     for column, text in view.column_descriptions.items():
-        yield f"COMMENT ON COLUMN {view.name}.{identifier(column)} IS {literal(text)}"
+        yield f"COMMENT ON COLUMN {identifier(view.name)}.{identifier(column)} IS {literal(text)}"

@@ -1,3 +1,4 @@
+from .api.decoding import decode, remove_decoded
 from .api.demo import demo
 from .api.evaluating import evaluate
 from .api.explaining import explain
@@ -32,6 +33,7 @@ __all__ = [
     "compare_models",
     "connect",
     "correlate_features",
+    "decode",
     "demo",
     "evaluate",
     "explain",
@@ -45,6 +47,7 @@ __all__ = [
     "load_model",
     "open_features",
     "query",
+    "remove_decoded",
     "remove_features",
     "score",
     "show_features",

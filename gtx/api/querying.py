@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def connect(store: StoreLike = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with every view, over the store as it is now. Later fetches do not disturb it."""
-    database = _connect(store, views.public_names(), described=True)
+    database = _connect(store, views.names_in(Store(store)), described=True)
     database.execute("SET GLOBAL python_scan_all_frames = true")  # so that it finds a caller's frames by name
     return with_numbers(database)  # type: ignore[no-any-return]
 
@@ -47,7 +47,7 @@ def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnectio
     reads_catalog = any(
         word in ("show", "information_schema") or word.startswith("duckdb_") for word in words
     )
-    return _connect(store, views.public_names() if reads_catalog else words, described=reads_catalog)
+    return _connect(store, views.names_in(Store(store)) if reads_catalog else words, described=reads_catalog)
 
 
 def describe_views(*, store: StoreLike = None) -> pl.DataFrame:
@@ -55,7 +55,7 @@ def describe_views(*, store: StoreLike = None) -> pl.DataFrame:
     import polars as pl
 
     with Store(store).read() as reader:
-        found = views.public_definitions(reader, views.public_names())
+        found = views.public_definitions(reader, views.names_in(reader.store))
     rows = sorted((view.name, view.description) for view in found if view.is_public)
     return pl.DataFrame(rows, ["view", "description"], orient="row")
 
@@ -63,7 +63,7 @@ def describe_views(*, store: StoreLike = None) -> pl.DataFrame:
 def views_script(*, store: StoreLike = None) -> str:
     """SQL that creates the views in any DuckDB client, over the files that are current now."""
     with Store(store).read() as reader:
-        found = views.public_definitions(reader, views.public_names())
+        found = views.public_definitions(reader, views.names_in(reader.store))
     return "".join(f"{statement};\n\n" for statement in views.statements_for_users(found, described=True))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gtx.cli import cascade, demo, features, fetch, import_, label, report, sql, status, verify
+from gtx.cli import cascade, decode, demo, features, fetch, import_, label, report, sql, status, verify
 from gtx.cli.arguments import with_store_first
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.messages import reporting_failure, show_log
@@ -23,6 +23,7 @@ _COMMANDS = {
     "cascade": cascade.app,
     "report": report.app,
     "sql": sql.app,
+    "decode": decode.app,
     "verify": verify.app,
 }
 _GROUP_OF = {

@@ -14,7 +14,7 @@ from gtx.etl.errors import InputError
 _TAKE_A_URL = ("--rpc", "--etherscan-url", "--archive-url", "--scheduler")
 _URL = re.compile(r"(https?|wss?)://", re.IGNORECASE)
 _RANGE = re.compile(r"-?[\d:][\d:.,_+/kmb]*(latest)?", re.IGNORECASE)
-_STORE_ENTRIES = ("manifest.json", "watch.json", "data", "features", "scores")
+_STORE_ENTRIES = ("manifest.json", "watch.json", "data", "events", "features", "scores")
 
 
 class Command(TyperCommand):

@@ -1,0 +1,1 @@
+"""Views of the events that users decode from their signatures."""

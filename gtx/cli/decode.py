@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+from gtx.cli.options import JsonOption, new_app
+from gtx.etl.errors import InputError
+
+app = new_app()
+
+
+@app.command(
+    epilog='Example: gtx decode "Sync(uint112 reserve0, uint112 reserve1)"\n\n'
+    "Example: gtx decode pool.json --name pool --address 0x88e6a0c2ddd26feeb64f039a2c41296fcb3f5640"
+)
+def decode(
+    context: typer.Context,
+    signature_or_abi: Annotated[
+        str | None, typer.Argument(metavar="SIGNATURE_OR_ABI", help="An event's signature, or an ABI file.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="The view's name, or the views' prefix. Default: the event's."
+        ),
+    ] = None,
+    address: Annotated[
+        list[str] | None, typer.Option(metavar="FILE_OR_LIST", help="Only the logs of these contracts.")
+    ] = None,
+    remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a decoded view instead.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a view with typed columns for an event, or for each event of an ABI."""
+    from gtx.api import decoding
+    from gtx.cli.output import print_json
+    from gtx.etl.sources.files.tables.addresses import read_addresses
+
+    if remove is not None and signature_or_abi is None:
+        decoding.remove_decoded(remove, store=context.obj)
+        if as_json:
+            print_json({"removed": remove})
+        else:
+            print(f"Removed the view {remove}.")
+        return
+    if remove is not None or signature_or_abi is None:
+        raise InputError("Give a signature or an ABI file, or else --remove NAME. See `gtx decode --help`.")
+    contracts = [each for given in address for each in read_addresses(given)] if address else None
+    decoded = decoding.decode(signature_or_abi, name=name, address=contracts, store=context.obj)
+    if as_json:
+        print_json(decoded)
+    else:
+        print(*decoded, sep="\n")
