@@ -22,10 +22,10 @@ def import_files(
     chain: str | int | None = None,
     store: StoreLike = None,
 ) -> Imported:
-    """Import cryo's or ethereum-etl's output, or saved `txlist` rows, from files and folders.
+    """Import the exports of cryo, ethereum-etl, BigQuery or Dune, or saved `txlist` rows.
 
-    `addresses` says whose histories the `txlist` rows are. `blocks` keeps only those blocks, and is taken
-    as the range that the histories were saved for.
+    `paths` are files or folders. `addresses` says whose histories the rows are. `blocks` keeps only those
+    blocks, and is taken as the range that the histories were saved for.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     return import_exports(

@@ -16,13 +16,13 @@ def import_files(
         str | None,
         typer.Option(
             metavar="FILE_OR_LIST",
-            help="Whose histories the txlist rows are. Default: the one party to all rows of a file.",
+            help="Whose histories the rows are. Default: the one party to all rows of a file.",
         ),
     ] = None,
     blocks: Annotated[
         str | None,
         typer.Option(
-            "--blocks", "-b", metavar="RANGES", help="Only these blocks; for txlist rows, those asked for."
+            "--blocks", "-b", metavar="RANGES", help="Only these blocks; for histories, those asked for."
         ),
     ] = None,
     chain: Annotated[
@@ -30,7 +30,7 @@ def import_files(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import cryo's or ethereum-etl's output, or saved Etherscan txlist rows."""
+    """Import files from cryo, ethereum-etl, BigQuery, Dune or Etherscan."""
     from gtx.api import importing
     from gtx.cli.output import print_json
 
