@@ -1,6 +1,6 @@
 """Arrow arrays built straight from buffers. `pyarrow.array` is slower, and imports pandas if it can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,12 @@ def integers(values: NDArray[Any], kind: pa.DataType) -> pa.Array:
     return from_buffers(kind, len(values), None, values.astype(f"<i{kind.byte_width}", copy=False))
 
 
-def binaries(values: Sequence[bytes | None]) -> pa.Array:
-    lengths = np.array([0, *(len(value or b"") for value in values)], np.int32)
-    present = np.array([value is not None for value in values], np.bool_)
-    content = b"".join(filter(None, values))
-    return from_buffers(pa.binary(), len(values), present, lengths.cumsum(dtype=np.int32), content)
+def binaries(values: Mapping[int, bytes], length: int) -> pa.Array:
+    """The values of some rows, in order. The other rows are null."""
+    sizes, present = np.zeros(length + 1, np.int32), np.zeros(length, np.bool_)
+    for row, value in values.items():
+        sizes[row + 1], present[row] = len(value), True
+    return from_buffers(pa.binary(), length, present, sizes.cumsum(dtype=np.int32), b"".join(values.values()))
 
 
 def first_bytes(column: pa.ChunkedArray, width: int) -> pa.Array:
@@ -52,22 +53,27 @@ def first_bytes(column: pa.ChunkedArray, width: int) -> pa.Array:
 
 def floats(column: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
     """Null becomes NaN. Times are in microseconds."""
-    if pa.types.is_timestamp(column.type):
-        column = column.cast(pa.int64())
-    array = column.cast(pa.float64(), safe=False)
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if not len(array):
-        return np.empty(0)
-    validity, content = array.buffers()
-    values = np.frombuffer(content, np.float64)[array.offset :][: len(array)]
-    if not array.null_count:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[array.offset :]
-    return np.where(present[: len(array)], values, np.nan)
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    (validity, content), rows = array.buffers(), slice(array.offset, array.offset + len(array))
+    if pa.types.is_boolean(array.type):
+        values = _bits(content)[rows].astype(np.float64)
+    elif pa.types.is_decimal(array.type):  # Arrow's own cast takes ten times as long
+        halves = np.frombuffer(content, [("low", "<u8"), ("high", "<i8")], rows.stop)[rows]
+        values = halves["low"] + halves["high"] * 2.0**64
+    else:
+        values = np.frombuffer(content, f"<i{array.type.byte_width}", rows.stop)[rows].astype(np.float64)
+    return np.where(_bits(validity)[rows], values, np.nan) if array.null_count else values
+
+
+def _bits(buffer: pa.Buffer) -> NDArray[np.uint8]:
+    return np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little")
 
 
 def places(*keys: NDArray[np.float64]) -> NDArray[np.int64]:
     """Each row's place, from 0, in its run of rows with equal keys."""
-    rows = np.arange(len(keys[0]))
-    starts_run = np.any([np.diff(key, prepend=np.nan) != 0 for key in keys], axis=0)
+    rows, starts_run = np.arange(len(keys[0])), np.zeros(len(keys[0]), np.bool_)
+    for key in keys:
+        starts_run[1:] |= key[1:] != key[:-1]
     return rows - np.maximum.accumulate(rows * starts_run)

@@ -1,11 +1,12 @@
 """Apply every table's rules to blocks, whichever source they come from."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
-from ._arrow import floats, integers
+from ._arrow import floats, integers, places
 from ._declaration import Dataset, Tables
 from ._rows import Rows
 
@@ -14,7 +15,7 @@ def check(datasets: Mapping[str, Dataset], tables: Tables, chain_id: int) -> tup
     tables = {name: _in_order(rows, datasets[name].key) for name, rows in tables.items()}
     listed = floats(tables["blocks"]["block_number"]).astype(np.int64)
     named = np.concatenate([floats(rows["block_number"]) for rows in tables.values()])
-    numbers = np.unique(named).astype(np.int64)
+    numbers = np.unique(named[places(named) == 0]).astype(np.int64)
     headers = np.bincount(numbers.searchsorted(listed), minlength=len(numbers))
     contradictions = dict.fromkeys(numbers[headers == 0].tolist(), "it has rows but no header")
     contradictions |= dict.fromkeys(numbers[headers > 1].tolist(), "it has two headers")
@@ -45,5 +46,7 @@ def _broken_rules(
 
 
 def _in_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
-    order = np.lexsort([floats(rows[name]) for name in reversed(key)])
-    return rows if (np.diff(order) > 0).all() else rows.take(integers(order, pa.int64()))
+    columns = [floats(rows[name]) for name in reversed(key)]
+    # Of two neighbouring rows, the first column of the key in which they differ decides.
+    steps = reduce(lambda later, step: np.where(step, step, later), map(np.diff, columns))
+    return rows if (steps >= 0).all() else rows.take(integers(np.lexsort(columns), pa.int64()))

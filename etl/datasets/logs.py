@@ -40,15 +40,14 @@ def _derive(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
     block, transaction, index = (
         floats(rows[name]) for name in ("block_number", "transaction_index", "log_index")
     )
+    if (index == places(block)).all():
+        return {}
     order = np.lexsort([transaction, block])  # stable, so a transaction's logs stay as the source lists them
     block, transaction, index = block[order], transaction[order], index[order]
-    in_block = places(block)
-    if (index == in_block).all():
-        return {}
     in_transaction = places(block, transaction)
     is_huge = ~(index < _MOST_LOGS) & ~((in_transaction > 0) & (np.diff(index, prepend=0) <= 0))
     restarts = ~np.isin(block, block[index != in_transaction])
-    settled = np.where(is_huge | restarts, in_block, index).clip(max=_MOST_LOGS)
+    settled = np.where(is_huge | restarts, places(block), index).clip(max=_MOST_LOGS)
     return {"log_index": integers(settled[order.argsort()], rows["log_index"].type)}
 
 

@@ -35,12 +35,12 @@ def _created_addresses(rows: pa.Table) -> pa.Array:
     """Null where a transaction has a recipient."""
     from ._arrow import binaries, floats
 
-    created: list[bytes | None] = [None] * len(rows)
+    created = {}
     for row in floats(rows["to_address"].is_null()).nonzero()[0].tolist():
         sender, nonce = rows["from_address"][row].as_py(), rows["nonce"][row].as_py()
         if sender and nonce is not None:
             created[row] = created_address(sender, nonce)
-    return binaries(created)
+    return binaries(created, len(rows))
 
 
 def _derive(rows: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -6,6 +6,7 @@ each value. Malformed text raises ValueError.
 
 from binascii import unhexlify
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,6 @@ from numpy.typing import NDArray
 
 from ...datasets._arrow import binaries, from_buffers
 
-_WIDEST_QUANTITY = 33  # bytes, with one for the prefix
 _QUOTE, _ZERO, _X = b'"0x'
 
 
@@ -37,7 +37,7 @@ def optional_binary(texts: Sequence[str | None]) -> pa.Array:
     """Slower than `binary`, and for short columns."""
     if not all(text.startswith("0x") for text in texts if text):
         raise ValueError("a byte string does not start with 0x")
-    return binaries([None if text is None else unhexlify(text[2:]) for text in texts])
+    return binaries({row: unhexlify(text[2:]) for row, text in enumerate(texts) if text}, len(texts))
 
 
 def ragged_binary(lists: Sequence[Raw], width: int, positions: int) -> list[pa.Array]:
@@ -72,19 +72,18 @@ def quantities(texts: Sequence[str | None], kind: pa.DataType) -> pa.Array:
     """Integers or whole decimals. One too large for its column is null, never rounded or wrapped."""
     if not any(texts):
         return pa.nulls(len(texts), kind)
-    joined = "".join(texts if all(texts) else [text or "0x" for text in texts]).encode()  # type: ignore[arg-type]
+    joined = "".join([text or "0x" for text in texts]).encode()
     starts = np.flatnonzero(np.frombuffer(joined, np.uint8) == _X) - 1
+    if len(starts) != len(texts) or starts[0]:
+        raise ValueError("a number does not start with 0x")
     offsets = np.append(starts, len(joined)).astype(np.int32)
-    lengths = np.diff(offsets)
-    if len(starts) != len(texts) or starts[0] or lengths.max() > 2 * _WIDEST_QUANTITY:
-        raise ValueError("a number is not 0x and up to 64 digits")
-    width = max(kind.byte_width, (int(lengths.max()) + 1) // 2)
-    digits = from_buffers(pa.string(), len(texts), None, offsets, joined.replace(b"x", b"0"))
-    padded = pc.ascii_lpad(digits, 2 * width, "0").buffers()[2]
-    big_endian = np.frombuffer(unhexlify(padded), np.uint8).reshape(len(texts), width)
+    present = np.diff(offsets) > len("0x")
+    with suppress(pa.ArrowInvalid):  # Arrow reads up to 64 bits, which nearly every column fits
+        return from_buffers(pa.string(), len(texts), present, offsets, joined).cast(pa.uint64()).cast(kind)
     limit = 10**kind.precision if pa.types.is_decimal(kind) else 2 ** (kind.bit_width - 1)
-    present = (lengths > len("0x")) & (big_endian.view(f"S{width}")[:, 0] < limit.to_bytes(width))
-    return from_buffers(kind, len(texts), present, big_endian[:, ::-1][:, : kind.byte_width].tobytes())
+    values = [int(text, 16) if text and text != "0x" else limit for text in texts]
+    content = b"".join([(value % limit).to_bytes(kind.byte_width, "little") for value in values])
+    return from_buffers(kind, len(texts), np.array([value < limit for value in values]), content)
 
 
 def _offsets(pieces: Sequence[Raw]) -> NDArray[np.int32]:

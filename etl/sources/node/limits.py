@@ -8,7 +8,7 @@ import time
 
 MOST_IN_FLIGHT = 16
 _LONGEST_BATCH = 100
-_REPLY_BYTES = 4 << 20  # with MOST_IN_FLIGHT, this bounds memory
+_REPLY_BYTES = 8 << 20  # with MOST_IN_FLIGHT, this bounds memory
 
 
 class Limits:

@@ -80,6 +80,6 @@ def convert(values: Sequence[Any], kind: Type) -> pa.Array:
         case Type.BOOLEAN:
             return quantities(values, pa.int8()).cast(pa.bool_())
         case Type.TIME:
-            return quantities(values, pa.timestamp("s")).cast(ARROW_TYPES[kind])
+            return quantities(values, pa.int64()).cast(pa.timestamp("s")).cast(ARROW_TYPES[kind])
         case _:
             return quantities(values, ARROW_TYPES[kind])

@@ -72,7 +72,7 @@ def test_topics_however_the_node_spaces_them(lists, indent):
         lambda: hexadecimal.fixed_binary(["112233"], 2),
         lambda: hexadecimal.quantities(["0x1", "25"], pa.int64()),
         lambda: hexadecimal.quantities(["0x-1"], pa.int64()),
-        lambda: hexadecimal.quantities(["0x" + "1" * 65], pa.int64()),
+        lambda: hexadecimal.quantities(["0x1g"], pa.int64()),
         lambda: hexadecimal.ragged_binary([raw(["0x11", "0x2233"])], 2, 4),
         lambda: hexadecimal.ragged_binary([raw(["1122"])], 2, 4),
         lambda: hexadecimal.ragged_binary([raw(["0x1122"] * 5)], 2, 4),
