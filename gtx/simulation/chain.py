@@ -10,6 +10,7 @@ from gtx.etl.chains import MAINNET
 from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.runtime.progress import progress
+from gtx.etl.sources.trace_store import Traces, add_traces
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store.manifest import BLOCKS
 from gtx.simulation import kinds, roles, shapes
@@ -19,7 +20,7 @@ from gtx.simulation.pools import Reserves
 from gtx.simulation.population import BUILDERS, Population
 from gtx.simulation.scenario import Scenario
 from gtx.simulation.schedule import Schedule, count_within_runs, draw_schedule
-from gtx.simulation.tables import base_fees_wei, blocks_table, transactions_table
+from gtx.simulation.tables import base_fees_wei, blocks_table, bot_traces, transactions_table
 from gtx.simulation.transactions import draw_details, place_bids
 
 DEMO_BLOCKS = 1000
@@ -61,10 +62,12 @@ def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | N
     first, size = simulation.last_block + 1, simulation.scenario.transactions_per_block
     with progress("Simulating", blocks, "blocks") as advance:
         for batch in BlockSet.between(first, first + blocks - 1).chunks(_TRANSACTIONS_PER_PART // size + 1):
-            part = store.stage(BLOCKS, "simulation", batch, simulation.run(len(batch)))
+            tables, traces = simulation.run(len(batch))
+            part = store.stage(BLOCKS, "simulation", batch, tables)
             with store.edit() as edit:
                 edit.add_blocks(part)
                 edit.finalize(batch.last)
+            add_traces(store, traces, store.manifest())
             advance(len(batch))
     simulation.save()
     return simulation.truth()
@@ -113,7 +116,7 @@ class _Simulation:
         state = _State(self.scenario, self.last_block, self.reserves, sent, legs, self.attacks)
         write_atomically(self.path, msgspec.json.encode(state))
 
-    def run(self, count: int) -> dict[str, pa.Table]:
+    def run(self, count: int) -> tuple[dict[str, pa.Table], Traces]:
         scenario, population = self.scenario, self.population
         blocks = range(self.last_block + 1, self.last_block + 1 + count)
         rng = np.random.default_rng([scenario.seed, blocks.start])
@@ -123,14 +126,18 @@ class _Simulation:
         builder = Choice.by_rank(np.arange(len(BUILDERS))).draw(rng, count)
         nonces, fees = self._take_nonces(schedule.sender), base_fee[schedule.block - blocks.start]
         tables = {"blocks": blocks_table(population, blocks, base_fee, builder, schedule, details)}
+        traces: Traces = {}
         if scenario.logs:
             tables["logs"], revenue_wei = Market(population, self.reserves).run(schedule, details)
-            place_bids(population, schedule, details, revenue_wei, fees)
+            payments_wei = place_bids(population, schedule, details, revenue_wei, fees)
+            traces = bot_traces(
+                population, schedule, details, payments_wei, builder[schedule.block - blocks.start]
+            )
             self._record_attacks(schedule, details.recipient, revenue_wei)
         tables["transactions"] = transactions_table(population, schedule, details, rng, nonces, fees)
         np.add.at(self.legs, schedule.sender[schedule.is_a(*kinds.LEGS)], 1)
         self.last_block += count
-        return tables
+        return tables, traces
 
     def _record_attacks(self, schedule: Schedule, recipient: Array, revenue_wei: Array) -> None:
         position, is_leg = count_within_runs(schedule.block), schedule.is_a(*kinds.LEGS)

@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gtx.etl.datasets.inner_transfers import Call
 from gtx.etl.datasets.transactions import created_address
+from gtx.etl.sources.trace_store import Traces
 from gtx.simulation.choice import Array
-from gtx.simulation.population import Population
+from gtx.simulation.population import BUILDERS, Population
 from gtx.simulation.schedule import Schedule, count_within_runs
 from gtx.simulation.transactions import Details
 
@@ -48,6 +50,7 @@ def blocks_table(
             "gas_used": gas_used,
             "gas_limit": np.maximum(gas_used, _GAS_LIMIT),
             "base_fee_wei": _wei(base_fee),
+            "extra_data": [f"{BUILDERS[each]} (simulated)".encode() for each in builder],
             "transaction_count": np.bincount(offset, minlength=len(blocks)),
         }
     )
@@ -90,6 +93,21 @@ def transactions_table(
             "l1_fee_wei": pa.nulls(count),
         }
     )
+
+
+def bot_traces(
+    population: Population, schedule: Schedule, details: Details, payments_wei: Array, builder: Array
+) -> Traces:
+    """The calls of bots to their own contracts. The only ether that moves inside them is the builder's."""
+    position, traces = count_within_runs(schedule.block), {}
+    for row in np.flatnonzero(np.isin(details.recipient, population.bot_contracts)):
+        accounts = [schedule.sender[row], details.recipient[row], population.builders[builder[row]]]
+        sender, contract, payee = population.addresses[accounts].tolist()
+        traces[int(schedule.block[row]), int(position[row])] = [
+            Call((), "call", sender, contract, int(details.value_wei[row]), not details.success[row]),
+            Call((0,), "call", contract, payee, int(payments_wei[row]), False),
+        ]
+    return traces
 
 
 def _times(block: Array) -> Array:
