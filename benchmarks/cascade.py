@@ -1,6 +1,5 @@
 """The cascade's speed against `plain_cascade.py --log`, and its accuracy against the baselines."""
 
-import json
 import shutil
 import sys
 import tempfile
@@ -10,8 +9,9 @@ from pathlib import Path
 import polars as pl
 
 import gtx
-from benchmarks.cascade_accuracy import DAY_BLOCKS, DEMO_BLOCKS, on_real_accounts, on_simulated_chain
+from benchmarks.cascade_accuracy import against_baselines
 from benchmarks.cascade_inputs import REAL_LABELS, million_senders, plain_cascade, real_accounts
+from benchmarks.cascade_periods import over_periods
 from benchmarks.harness import GTX, Row, Timing, in_turn, speedup, timed
 
 TRAINED_ACCOUNTS = 500_000
@@ -23,29 +23,32 @@ def run(large: bool) -> Iterator[Row]:
         real = Path(shutil.copytree(real_accounts(), folder / "real"))
         gtx.build_features(set="paper", store=real)
         labels = pl.read_csv(REAL_LABELS, schema_overrides={"address": pl.String})
-        plain = plain_cascade(gtx.export_features(store=real).join(labels, on="address"))
+        table = gtx.export_features(store=real).join(labels, on="address")
+        plain = plain_cascade(table)
 
-        yield from _at_the_papers_size(real, labels["address"][0], plain)
+        yield from _at_the_papers_size(real, table, plain)
         yield from _at_mainnet_size(folder, plain.seconds)
-        yield from on_real_accounts(real, json.loads(plain.stdout)["cascade"]["f1"], large)
-        for blocks in (DEMO_BLOCKS, DAY_BLOCKS):
-            yield from on_simulated_chain(folder, blocks, with_plain=large)
+        yield from against_baselines(real, repeats=10 if large else 5)
+        for seed in range(3 if large else 1):
+            yield from over_periods(folder, seed)
 
 
 def _cascade(store: Path, *arguments: object) -> Timing:
     return timed(GTX, "--store", store, "cascade", *arguments)
 
 
-def _at_the_papers_size(store: Path, address: str, plain: Timing) -> Iterator[Row]:
+def _at_the_papers_size(store: Path, table: pl.DataFrame, plain: Timing) -> Iterator[Row]:
     times = in_turn(
         {
             "train": lambda: _cascade(store, "train", "--labels", REAL_LABELS, "--json"),
-            "score": lambda: _cascade(store, "score", "--addresses", address),
+            "equal": lambda: plain_cascade(table, equal_budget=True),
+            "score": lambda: _cascade(store, "score", "--addresses", table["address"][0]),
             "import": lambda: timed(sys.executable, "-c", "import torch_geometric"),
         }
     )
     case = "Train on 2,049 real accounts, whole process, against the plain cascade"
     yield speedup(case, times["train"].seconds, plain.seconds, 8)
+    yield speedup(f"{case} at an equal budget of search", times["train"].seconds, times["equal"].seconds)
     yield _share(
         "Score one stored account, whole process, against importing torch-geometric",
         times["score"].seconds,
