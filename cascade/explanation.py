@@ -102,5 +102,7 @@ def _pulls(model: Model, values: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _spell(value: float, unit: str) -> str:
     if unit == "share":
         return f"{100 * value:.3g}%"
+    if unit == "log2 ratio" and abs(value) < 100:
+        return f"a factor of {2 ** float(value):.3g}"
     number = f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
     return f"{number} {unit}" if unit in ("gas", "ether", "seconds", "gas per ether") else number

@@ -1,6 +1,7 @@
 """Fit the first stage's tree learners with scikit-learn. Each comes with its scores on unseen bots."""
 
 from collections.abc import Sequence
+from contextlib import ContextDecorator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ FOREST_TREES = 150
 BOOSTING_ROUNDS = 60
 _SCREEN_TREES = 12  # of each forest
 _LEARNING_RATE = 0.12
+
+# Checking a small tree's settings takes scikit-learn about as long as growing it.
+_unchecked: ContextDecorator = config_context(skip_parameter_validation=True)
 
 
 class FittedTrees(NamedTuple):
@@ -33,6 +37,7 @@ def fit_extra_trees(sample: ScaledSample) -> FittedTrees:
     return _fit_forest(sample, ExtraTreeRegressor, sample.ranks)
 
 
+@_unchecked
 def _fit_forest(sample: ScaledSample, tree_type: Any, ranks: np.ndarray) -> FittedTrees:
     """Each tree draws whole bots, where scikit-learn's forests draw rows, so the others can validate it."""
     random, ranks = np.random.RandomState(sample.seed), np.ascontiguousarray(ranks, np.float32)
@@ -43,17 +48,18 @@ def _fit_forest(sample: ScaledSample, tree_type: Any, ranks: np.ndarray) -> Fitt
     )
     trees: list[DecisionTreeRegressor] = []
     votes, voters = np.zeros(len(bots)), np.zeros(len(bots))
-    with config_context(skip_parameter_validation=True):  # checking takes longer than a small tree
-        while len(trees) < FOREST_TREES:
-            draws = random.poisson(1, bots.max() + 1)[bots]
-            if draws[nodes].any():
-                tree = tree_type(max_features=0.25, min_samples_leaf=2, random_state=random)
-                trees.append(tree.fit(ranks[nodes], labels, draws[nodes] * weights, check_input=False))
-                votes[draws == 0] += tree.predict(ranks[draws == 0], check_input=False)
-                voters[draws == 0] += 1
+    while len(trees) < FOREST_TREES:
+        draws = random.poisson(1, bots.max() + 1)[bots]
+        if draws[nodes].any():
+            tree = tree_type(max_features=0.25, min_samples_leaf=2, random_state=random)
+            trees.append(tree.fit(ranks[nodes], labels, draws[nodes] * weights, check_input=False))
+            unseen = np.flatnonzero(draws == 0)
+            votes[unseen] += tree.predict(ranks, check_input=False)[unseen]
+            voters[unseen] += 1
     return FittedTrees(trees, 1 / len(trees), True, vote_logits(votes / np.maximum(voters, 1)))
 
 
+@_unchecked
 def fit_boosted_trees(sample: ScaledSample) -> FittedTrees:
     """The mean of the boosters that cross-validation fits anyway."""
     random = np.random.RandomState(sample.seed)

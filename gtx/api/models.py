@@ -143,6 +143,7 @@ def _answers_on_unseen(model: Model, labelled: Labelled) -> pl.DataFrame:
     return answers
 
 
-def _figures(answers: pl.DataFrame) -> list[float]:
+def _figures(answers: pl.DataFrame) -> list[float | None]:
     metrics = measure_answers(answers, CASCADE)
-    return [getattr(metrics, figure) for figure in _FIGURES]
+    among_bots = metrics.false_alarms_among_bots if metrics.other_bots else None
+    return [*(getattr(metrics, figure) for figure in _FIGURES[:-1]), among_bots]
