@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from ..blockset import BlockSet
 from ..datasets import Tables
+from ..datasets._arrow import floats, integers
 from ..store import Store
 from ..store.manifest import BLOCKS
 from .block_fetch import UNLINKED, Staged
@@ -44,3 +45,11 @@ class BlockRows:
         blocks, tables = self.linked()
         self.pieces = []  # frees them while the next blocks are downloaded
         return Staged([store.stage(BLOCKS, tag, blocks, tables)] if blocks else [], self.failures)
+
+
+def with_counts(tables: Tables) -> Tables:
+    """Fill in `transaction_count`. Do so after the checks, which take a header's count for evidence."""
+    headers, numbers = tables["blocks"], floats(tables["transactions"]["block_number"])
+    listed, place = floats(headers["block_number"]), headers.column_names.index("transaction_count")
+    counts = integers(numbers.searchsorted(listed, "right") - numbers.searchsorted(listed), pa.int32())
+    return tables | {"blocks": headers.set_column(place, "transaction_count", counts)}

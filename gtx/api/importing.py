@@ -22,7 +22,7 @@ def import_files(
     chain: str | int | None = None,
     store: StoreLike = None,
 ) -> Imported:
-    """Import the exports of cryo, ethereum-etl, BigQuery or Dune, or saved `txlist` rows.
+    """Import the exports of cryo, ethereum-etl, BigQuery or Dune, the archive's files, or `txlist` rows.
 
     `paths` are files or folders. `addresses` says whose histories the rows are. `blocks` keeps only those
     blocks, and is taken as the range that the histories were saved for.

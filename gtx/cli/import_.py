@@ -30,7 +30,7 @@ def import_files(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import files from cryo, ethereum-etl, BigQuery, Dune or Etherscan."""
+    """Import files from cryo, ethereum-etl, BigQuery, Dune, Etherscan or the archive."""
     from gtx.api import importing
     from gtx.cli.output import print_json
 

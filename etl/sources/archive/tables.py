@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from ...blockset import BlockSet
 from ...chains import MAINNET
 from ...datasets import DATASETS, Tables, check_blocks, to_table
-from ...datasets._arrow import floats, integers
-from ..block_rows import BlockRows
+from ...datasets._arrow import floats
+from ..block_rows import BlockRows, with_counts
 from .download import reading_archive
 from .pieces import Layout, in_order, null_unless, pick, read_pieces, where
 
@@ -64,20 +64,19 @@ class Piece(NamedTuple):
     blocks: BlockSet
     headers: pa.Table  # of the whole chunk
     transactions: pa.Table
-    logs: pa.Table
+    logs: pa.Table | None
 
 
 def read_chunk(
     files: Mapping[str, Path], chain_id: int, blocks: BlockSet | None = None
 ) -> Iterator[BlockRows]:
-    """Convert a chunk on disk: the paths of its `block`, `transaction` and `logs` files, under those names.
+    """Convert a chunk on disk: the paths of its `block`, `transaction` and any `logs` file, by those names.
 
     By default, the blocks are those in its block file. A file that cannot be read raises `UnusableFile`.
     """
     with reading_archive():
-        block, transactions, logs = (
-            pq.ParquetFile(files[each.name]) for each in (BLOCKS, TRANSACTIONS, LOGS)
-        )
+        block, transactions = pq.ParquetFile(files[BLOCKS.name]), pq.ParquetFile(files[TRANSACTIONS.name])
+        logs = pq.ParquetFile(files[LOGS.name]) if LOGS.name in files else None
         headers = read_headers(block)
         held = BlockSet.of(headers["block_number"].to_pylist())
         for piece in split_chunk(headers, transactions, logs, held if blocks is None else held & blocks):
@@ -92,11 +91,11 @@ def read_headers(file: pq.ParquetFile) -> pa.Table:
 
 
 def split_chunk(
-    headers: pa.Table, transactions: pq.ParquetFile, logs: pq.ParquetFile, blocks: BlockSet
+    headers: pa.Table, transactions: pq.ParquetFile, logs: pq.ParquetFile | None, blocks: BlockSet
 ) -> Iterator[Piece]:
     pieces = list(blocks.chunks(PIECE_BLOCKS))
-    rows = read_pieces(transactions, TRANSACTIONS, pieces), read_pieces(logs, LOGS, pieces)
-    for piece, *tables in zip(pieces, *rows, strict=True):
+    logged = read_pieces(logs, LOGS, pieces) if logs else [None] * len(pieces)
+    for piece, *tables in zip(pieces, read_pieces(transactions, TRANSACTIONS, pieces), logged, strict=True):
         yield Piece(piece, headers, *tables)
 
 
@@ -106,17 +105,18 @@ def convert(piece: Piece, chain_id: int) -> BlockRows:
     tables = {
         "blocks": headers,
         "transactions": _complete_transactions(in_order(piece.transactions, TRANSACTIONS), headers, chain_id),
-        "logs": to_table("logs", _columns(in_order(piece.logs, LOGS))),
     }
     failures = dict.fromkeys(piece.blocks - BlockSet.of(headers["block_number"].to_pylist()), ABSENT)
-    failures |= dict.fromkeys(_lacking_logs(tables), "the archive has its token transfers, but no logs")
+    if piece.logs is not None:
+        tables["logs"] = to_table("logs", _columns(in_order(piece.logs, LOGS)))
+        failures |= dict.fromkeys(_lacking_logs(tables), "the archive has its token transfers, but no logs")
     if failures:
         tables = {
             name: where(rows, ~np.isin(floats(rows["block_number"]), list(failures)))
             for name, rows in tables.items()
         }
     tables, contradictions = check_blocks(tables, chain_id)
-    return BlockRows([_with_counts(tables)], contradictions | failures)
+    return BlockRows([with_counts(tables)], contradictions | failures)
 
 
 def _complete_headers(headers: pa.Table, blocks: BlockSet) -> pa.Table:
@@ -149,14 +149,6 @@ def _lacking_logs(tables: Tables) -> list[int]:
     is_token_call = [method in _TOKEN_METHODS for method in where(rows["method_id"], is_suspect).to_pylist()]
     blocks, calls = np.unique(numbers[is_suspect][is_token_call], return_counts=True)
     return [int(block) for block in blocks[calls > 1]]  # one could be to a contract that is no token
-
-
-def _with_counts(tables: Tables) -> Tables:
-    """Added after the checks, which would take a header's count for evidence."""
-    headers, numbers = tables["blocks"], floats(tables["transactions"]["block_number"])
-    listed = floats(headers["block_number"])
-    counts = integers(numbers.searchsorted(listed, "right") - numbers.searchsorted(listed), pa.int32())
-    return tables | {"blocks": pa.table(_columns(headers) | {"transaction_count": counts})}
 
 
 def _columns(rows: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ...blockset import BlockSet
 from ...datasets import Type
@@ -34,7 +35,7 @@ TRACES = Layout("traces", {name: (name, kind) for name, kind in _TYPES.items()},
 _TOO_LARGE_WEI = 10**38
 
 
-class _Traced(NamedTuple):
+class Traced(NamedTuple):
     blocks: BlockSet
     calls: dict[Place, list[Call]]
     failed: BlockSet
@@ -64,21 +65,26 @@ def trace_from_archive(
     return failure
 
 
-def _trace_chunk(store: Store, archive: Archive, blocks: BlockSet) -> _Traced:
-    calls: dict[Place, list[Call]] = {}
-    incomplete, counts = BlockSet(), _transaction_counts(store, blocks)
+def _trace_chunk(store: Store, archive: Archive, blocks: BlockSet) -> Traced:
     try:
         with reading_archive():
             (file := archive.file(TRACES, blocks)).start(archive.connections)
-            pieces = list(blocks.chunks(PIECE_BLOCKS))
-            for piece, rows in zip(pieces, read_pieces(file.finish(), TRACES, pieces), strict=True):
-                rows = in_order(rows.filter(pc.not_equal(rows["action_type"], "reward")), TRACES)
-                lacking = _lacking_calls(rows, {block: counts[block] for block in piece})
-                calls |= _calls(where(rows, ~np.isin(floats(rows["block_number"]), list(lacking))))
-                incomplete |= lacking
+            return read_traces(store, file.finish(), blocks)
     except UnusableFile as error:
-        return _Traced(BlockSet(), {}, blocks, str(error))
-    return _Traced(blocks - incomplete, calls, incomplete, "the archive lacks traces of them")
+        return Traced(BlockSet(), {}, blocks, str(error))
+
+
+def read_traces(store: Store, file: pq.ParquetFile, blocks: BlockSet) -> Traced:
+    """The calls of these stored blocks, from their chunk's file."""
+    calls: dict[Place, list[Call]] = {}
+    incomplete, counts = BlockSet(), _transaction_counts(store, blocks)
+    pieces = list(blocks.chunks(PIECE_BLOCKS))
+    for piece, rows in zip(pieces, read_pieces(file, TRACES, pieces), strict=True):
+        rows = in_order(rows.filter(pc.not_equal(rows["action_type"], "reward")), TRACES)
+        lacking = _lacking_calls(rows, {block: counts[block] for block in piece})
+        calls |= _calls(where(rows, ~np.isin(floats(rows["block_number"]), list(lacking))))
+        incomplete |= lacking
+    return Traced(blocks - incomplete, calls, incomplete, "the archive lacks traces of them")
 
 
 def _transaction_counts(store: Store, blocks: BlockSet) -> Counter[int]:

@@ -1,50 +1,62 @@
-"""Store the blocks of an export that pass the tables' rules."""
+"""Store imported blocks, and account for those that are left out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ....blockset import BlockSet
-from ....datasets import check_blocks
-from ....runtime.progress import progress
+from ....datasets import Tables
 from ....store import Store
 from ....store.coverage import IMPORTED
 from ....store.edit import Edit
-from ....store.manifest import BLOCKS, Manifest, blocks_of
-from .joining import join_tables
-from .layouts import as_table
-from .scan import Exports
-from .spans import blocks_with_all_logs, spanned
+from ....store.manifest import BLOCKS, blocks_of
 from .spool import block_set, in_blocks
 
-_IN_EVERY_BLOCK = ("blocks", "transactions")  # a block can be stored without its other tables
+IN_EVERY_BLOCK = ("blocks", "transactions")  # a block can be stored without its other tables
 
 
-@dataclass
-class ImportedBlocks:
-    stored: BlockSet = field(default_factory=BlockSet)  # all that the files name and the store now holds
-    new: BlockSet = field(default_factory=BlockSet)
-    new_transactions: int = 0
-    left_out: dict[str, BlockSet] = field(default_factory=lambda: defaultdict(BlockSet))  # by reason
+class BlockImport:
+    def __init__(self, store: Store, chain_id: int, wanted: BlockSet) -> None:
+        self.store, self.chain_id, self.wanted = store, chain_id, wanted
+        self.offered = self.new = BlockSet()
+        self.new_transactions = 0
+        self.left_out: dict[str, BlockSet] = defaultdict(BlockSet)  # by the reason and its remedy
 
+    def due(self, offered: BlockSet, other_tables: Iterable[str]) -> BlockSet:
+        """Note that the files hold these blocks. Return the wanted ones that would gain a table from them."""
+        self.offered |= offered & self.wanted
+        stored = map(self.store.manifest().covered, (*IN_EVERY_BLOCK, *other_tables))
+        return (offered & self.wanted) - reduce(and_, stored)
 
-def import_blocks(store: Store, exports: Exports, wanted: BlockSet, chain_id: int) -> ImportedBlocks:
-    result, offered = ImportedBlocks(), exports.blocks.blocks() & wanted
-    with progress("Storing", len(offered), "blocks") as advance:
-        for chunk in exports.blocks.chunks():
-            stored = _holding(store.manifest(), {*_IN_EVERY_BLOCK, *exports.spans} - {"receipts"})
-            if blocks := (chunk & wanted) - stored:
-                _import_chunk(store, exports, blocks, chain_id, result)
-            advance(len(chunk & wanted))
-    result.stored = offered & store.manifest().covered()
-    store.request(result.stored)
-    return result
+    def leave_out(self, blocks: BlockSet, reason: str) -> None:
+        self.left_out[reason] |= blocks
+
+    def reject(self, contradictions: Mapping[int, str]) -> None:
+        for number, cause in contradictions.items():
+            remedy = "Export all their rows again, and import all tables in one command"
+            self.leave_out(BlockSet.of([number]), f"in each, {cause}. {remedy}")
+
+    def add(self, tables: Tables, held: Mapping[str, BlockSet]) -> None:
+        """Store checked tables. `held` has the blocks for which each of the optional ones is complete."""
+        if not (blocks := block_set(pl.Series(tables["blocks"]["block_number"]))):
+            return
+        # Under the lock, so that blocks which a fetch has stored meanwhile are not replaced.
+        with self.store.edit() as edit:
+            edit.claim_chain(self.chain_id)
+            new, parts = blocks - edit.manifest.covered(), edit.manifest.parts_with("blocks", blocks)
+            finalize_imported(edit, blocks.last)
+            for names, alike in _by_tables(blocks, held).items():
+                # A stored block is replaced only by an import of it that has more tables.
+                kept = blocks_of(part for part in parts if part.tag != IMPORTED or not {*part.files} < names)
+                if adding := alike - kept:
+                    rows = {name: _rows_of(tables[name], adding) for name in sorted(names)}
+                    edit.add_blocks(self.store.stage(BLOCKS, IMPORTED, adding, rows))
+        self.new |= new
+        self.new_transactions += len(_rows_of(tables["transactions"].select(["block_number"]), new))
 
 
 def finalize_imported(edit: Edit, last: int) -> None:
@@ -53,60 +65,16 @@ def finalize_imported(edit: Edit, last: int) -> None:
     edit.finalize(unsure.first - 1 if unsure else last)
 
 
-def _import_chunk(
-    store: Store, exports: Exports, blocks: BlockSet, chain_id: int, result: ImportedBlocks
-) -> None:
-    frames, left_out = join_tables(exports.blocks, blocks, chain_id)
-    held = {
-        name: spanned(exports.spans.get(name, {}).values()) for name in frames if name not in _IN_EVERY_BLOCK
-    }
-    held["logs"] = blocks_with_all_logs(frames, exports.spans.get("logs", {}).values())
-    frames |= {name: frames[name].filter(in_blocks(having)) for name, having in held.items()}
-    tables, contradictions = check_blocks(
-        {name: as_table(name, rows) for name, rows in frames.items()}, chain_id
+def _rows_of(rows: pa.Table, blocks: BlockSet) -> pa.Table:
+    return rows.filter(
+        pl.DataFrame(rows.select(["block_number"])).select(in_blocks(blocks)).to_series().to_arrow()
     )
-    for number, contradiction in contradictions.items():
-        reason = (
-            f"in each, {contradiction}. Export all their rows again, and import all tables in one command"
-        )
-        left_out[reason] = left_out.get(reason, BlockSet()) | BlockSet.of([number])
-    for reason, lacking in left_out.items():
-        result.left_out[reason] |= lacking - store.manifest().covered()
-    if not (sound := block_set(pl.Series(tables["blocks"]["block_number"]))):
-        return
-    # Only now, since a header's own count is what the transactions are checked against.
-    counts = frames["transactions"].group_by("block_number").agg(transaction_count=pl.len().cast(pl.Int32))
-    headers = frames["blocks"].with_columns(transaction_count=0).update(counts, "block_number")
-    tables["blocks"] = as_table("blocks", headers)
-
-    # Under the lock, so that blocks which a fetch has stored meanwhile are not replaced.
-    with store.edit() as edit:
-        edit.claim_chain(chain_id)
-        new, parts = sound - edit.manifest.covered(), edit.manifest.parts_with("blocks", sound)
-        finalize_imported(edit, sound.last)
-        for names, alike in _by_tables(sound, held).items():
-            # A stored block is replaced only by an import of it that has more tables.
-            kept = blocks_of(part for part in parts if part.tag != IMPORTED or not set(part.files) < names)
-            if adding := alike - kept:
-                numbers = pa.array(list(adding))
-                rows = {
-                    name: tables[name].filter(pc.is_in(tables[name]["block_number"], numbers))
-                    for name in sorted(names)
-                }
-                edit.add_blocks(store.stage(BLOCKS, IMPORTED, adding, rows))
-    result.new |= new
-    result.new_transactions += frames["transactions"].select(in_blocks(new).sum()).item()
 
 
 def _by_tables(blocks: BlockSet, held: Mapping[str, BlockSet]) -> dict[frozenset[str], BlockSet]:
     """Group the blocks by the tables that the files hold for them."""
-    groups = {frozenset(_IN_EVERY_BLOCK): blocks}
+    groups = {frozenset(IN_EVERY_BLOCK): blocks}
     for name, having in held.items():
-        groups = {names | {name}: each & having for names, each in groups.items()} | {
-            names: each - having for names, each in groups.items()
-        }
+        with_it = {names | {name}: each & having for names, each in groups.items()}
+        groups = with_it | {names: each - having for names, each in groups.items()}
     return groups
-
-
-def _holding(manifest: Manifest, tables: Iterable[str]) -> BlockSet:
-    return reduce(and_, map(manifest.covered, tables))

@@ -16,9 +16,10 @@ from ....store.coverage import HistoryRange, address_coverage
 from ....store.merge import merge_small_parts
 from ....wording import count
 from ..tables.addresses import addresses_option
-from .blocks import ImportedBlocks, import_blocks
+from .blocks import BlockImport
 from .histories import import_histories
 from .history_layouts import TXLIST
+from .joining import import_spooled
 from .pages import history_ranges
 from .scan import read_exports
 
@@ -62,16 +63,23 @@ def import_exports(
         chain_id = _one_chain(exports.chain_ids | {chain_id} if chain_id else exports.chain_ids, stored_chain)
         rows, pages = exports.histories.scan(TXLIST, BlockSet.between()), list(exports.pages)
         ranges = history_ranges(rows, pages, addresses, wanted) if TXLIST.name in exports.histories else []
-        imported = import_blocks(store, exports, wanted, chain_id)
+        imported = BlockImport(store, chain_id, wanted)
+        import_spooled(exports.blocks, exports.spans, imported)
+        if exports.archive_files:
+            from .archive_chunks import import_chunks
+
+            import_chunks(exports.archive_files, imported)
         new_rows = import_histories(store, exports.histories, ranges, wanted, chain_id) if ranges else 0
+    stored = imported.offered & store.manifest().covered()
+    store.request(stored)
     merge_small_parts(store)
 
     complete = [each.blocks for each in ranges if each.complete]
     shared = reduce(and_, set(complete)) if complete else BlockSet()
-    without_logs = imported.stored - store.manifest().covered("logs")
+    without_logs = stored - store.manifest().covered("logs")
     result = Imported(
         exports.files,
-        imported.stored,
+        stored,
         len(imported.new),
         without_logs,
         len(complete),
@@ -84,7 +92,7 @@ def import_exports(
             "import the blocks, transactions and unfiltered logs together, in one command, or run "
             f"`{_fetch_blocks(without_logs)}`."
         )
-    problems = [*_block_problems(imported), *_history_problems(store, ranges, addresses or [])]
+    problems = [*_block_problems(imported, stored), *_history_problems(store, ranges, addresses or [])]
     if problems:
         raise InputError("\n".join([*problems, str(result)]))
     if not (result.blocks or ranges):
@@ -106,9 +114,9 @@ def _fetch_blocks(blocks: BlockSet) -> str:
     return f"gtx fetch --blocks {few.as_option()}"
 
 
-def _block_problems(imported: ImportedBlocks) -> Iterator[str]:
-    for reason, blocks in imported.left_out.items():
-        if blocks:
+def _block_problems(imported: BlockImport, stored: BlockSet) -> Iterator[str]:
+    for reason, left_out in imported.left_out.items():
+        if blocks := left_out - stored:
             yield f"Blocks {blocks} are left out: {reason}; or run `{_fetch_blocks(blocks)}`."
 
 

@@ -1,13 +1,20 @@
-"""Join an export's files into the tables of blocks."""
+"""Join an export's files into the tables of blocks, and check those."""
+
+from collections.abc import Mapping
+from pathlib import Path
 
 import polars as pl
 
 from ....blockset import BlockSet
 from ....chains import MAINNET
-from ....datasets import Dataset
+from ....datasets import DATASETS, Dataset, check_blocks
 from ....datasets.logs import ETHER_LOGGER
 from ....errors import InputError
+from ....runtime.progress import progress
+from ...block_rows import with_counts
+from .blocks import IN_EVERY_BLOCK, BlockImport
 from .layouts import LAYOUTS, RECEIPT_FIELDS, as_table, needed_columns
+from .spans import FileSpan, blocks_with_all_logs, spanned
 from .spool import Spool, block_set, in_blocks
 
 BYZANTIUM = 4_370_000
@@ -24,10 +31,25 @@ NO_RECEIPTS = (
 _BLOCK = pl.col("block_number")
 
 
-def join_tables(
-    spool: Spool, blocks: BlockSet, chain_id: int
-) -> tuple[dict[str, pl.DataFrame], dict[str, BlockSet]]:
-    """Each table's rows, and by the reason the blocks that are left out since a file is missing."""
+def import_spooled(spool: Spool, spans: Mapping[str, Mapping[Path, FileSpan]], target: BlockImport) -> None:
+    """`spans` has each table's files."""
+    with progress("Storing", len(spool.blocks() & target.wanted), "blocks") as advance:
+        for chunk in spool.chunks():
+            if due := target.due(chunk, spans.keys() & DATASETS.keys()):
+                frames = _join(spool, due, target)
+                files = {name: spans.get(name, {}).values() for name in frames if name not in IN_EVERY_BLOCK}
+                held = {name: spanned(each) for name, each in files.items()}
+                held["logs"] = blocks_with_all_logs(frames, files["logs"])
+                frames |= {name: frames[name].filter(in_blocks(blocks)) for name, blocks in held.items()}
+                tables = {name: as_table(name, rows) for name, rows in frames.items()}
+                tables, contradictions = check_blocks(tables, target.chain_id)
+                target.reject(contradictions)
+                target.add(with_counts(tables), held)
+            advance(len(chunk & target.wanted))
+
+
+def _join(spool: Spool, blocks: BlockSet, target: BlockImport) -> dict[str, pl.DataFrame]:
+    """Each table's rows, without the blocks whose header or receipts no file has."""
     layouts = [each for each in LAYOUTS if each.kind == "blocks"]
     tables = {each.name: spool.read(each, blocks) for each in layouts}
     _refuse_forks(tables)
@@ -35,7 +57,7 @@ def join_tables(
     headers, sent, receipts, logs = map(others.pop, ("blocks", "transactions", "receipts", "logs"))
 
     # Receipts had no status before Byzantium, and cryo's `success` is a guess.
-    has_status = (BYZANTIUM if chain_id == MAINNET else 0) <= _BLOCK
+    has_status = (BYZANTIUM if target.chain_id == MAINNET else 0) <= _BLOCK
     transactions = (
         sent.update(receipts.select("transaction_hash", *RECEIPT_FIELDS), "transaction_hash")
         .update(headers.select("block_number", "block_time"), "block_number")
@@ -52,9 +74,9 @@ def join_tables(
     lacks_receipt = pl.col("gas_used").is_null() | pl.col("success").is_null() & has_status
     no_header = blocks - block_set(headers["block_number"])
     no_receipts = block_set(transactions.filter(lacks_receipt)["block_number"]) - no_header
-    is_left_out = in_blocks(no_header | no_receipts)
-    kept = {name: rows.remove(is_left_out) for name, rows in tables.items()}
-    return kept, {NO_HEADER: no_header, NO_RECEIPTS: no_receipts}
+    target.leave_out(no_header, NO_HEADER)
+    target.leave_out(no_receipts, NO_RECEIPTS)
+    return {name: rows.remove(in_blocks(no_header | no_receipts)) for name, rows in tables.items()}
 
 
 def _refuse_forks(tables: dict[str, pl.DataFrame]) -> None:

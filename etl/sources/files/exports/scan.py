@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -20,14 +21,17 @@ from .pages import Page
 from .spans import FileSpan
 from .spool import Spool
 
+if TYPE_CHECKING:
+    from .archive_chunks import ArchiveFile
+
 log = logging.getLogger(__name__)
 
 # BigQuery numbers an export's files with 12 digits, and adds no ending by itself.
 _EXPORT_NAME = re.compile(r"(?i)(?!\.).*(\.(parquet|csv|tsv|json|jsonl|ndjson)|\d{12})(\.gz)?")
 _WEBSITE_SIGNS = [{"blockno"}, {"unixtimestamp"}, {"txn_fee", "datetime_utc"}]
 _WHAT_IS_READ = (
-    "gtx reads blocks, transactions, receipts and logs from cryo, ethereum-etl or BigQuery, Dune's "
-    "transactions and Etherscan's `txlist` rows"
+    "gtx reads blocks, transactions, receipts and logs from cryo, ethereum-etl, BigQuery or the public "
+    "archive, Dune's transactions and Etherscan's `txlist` rows"
 )
 
 
@@ -39,6 +43,7 @@ class Exports:
         self.blocks, self.histories = Spool(scratch), Spool(scratch)
         self.pages: dict[Page, int] = {}  # each spooled row of a history has its page's number
         self.spans: dict[str, dict[Path, FileSpan]] = defaultdict(dict)  # by table
+        self.archive_files: list[ArchiveFile] = []
         self.chain_ids: set[int] = set()
         self.files = 0
         self.skipped: list[Path] = []
@@ -59,7 +64,7 @@ def _scan(paths: Sequence[Path], exports: Exports) -> Exports:
     sizes = {file: file.stat().st_size / 1e6 for file in files}
     with progress("Reading", round(sum(sizes.values())), "MB") as advance:
         for file, size in sizes.items():
-            known = [_add(exports, table, file, page) for table, page in read_batches(file)]
+            known = list(_add_file(exports, file))
             exports.files += any(known)
             if known and not any(known):
                 if file in paths:
@@ -83,6 +88,19 @@ def _files_under(path: Path) -> Iterator[Path]:
         for name in [] if is_store else sorted(names):
             if _EXPORT_NAME.fullmatch(name):
                 yield Path(folder, name)
+
+
+def _add_file(exports: Exports, path: Path) -> Iterator[bool]:
+    for table, reply in read_batches(path):
+        if "meta_network_name" in table.columns:
+            from .archive_chunks import archive_file  # it loads an HTTP client, which is slow
+
+            if found := archive_file(path, table):
+                exports.archive_files.append(found)
+                exports.chain_ids |= found.chain_ids
+            yield found is not None
+            return
+        yield _add(exports, table, path, reply)
 
 
 def _add(exports: Exports, table: Table, path: Path, reply: int) -> bool:
