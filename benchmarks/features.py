@@ -1,31 +1,22 @@
-"""`gtx features build` against plain polars, DuckDB and pandas, and one account's row against Feast."""
+"""`gtx features build`, and one account's features and rows, against plain DuckDB over the raw files."""
 
+import os
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 
+import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
 import gtx
-from benchmarks.harness import (
-    CACHE,
-    GTX,
-    REPOSITORY,
-    SHARED,
-    Row,
-    Timing,
-    in_turn,
-    peer_environment,
-    serve,
-    speedup,
-    timed,
-)
+from benchmarks.features_plain import plain_query
+from benchmarks.harness import CACHE, GTX, REPOSITORY, Row, Timing, in_turn, speedup, timed
 from gtx.etl.store import Store
 from gtx.featurestore.snapshots.records import find_snapshot, folder_of
 from gtx.simulation import Scenario, simulate
@@ -33,15 +24,19 @@ from gtx.simulation import Scenario, simulate
 SCENARIO = Scenario(accounts=1_000_000, logs=False)
 BLOCKS = 53_600  # 10 million transactions
 MEMORY_LIMIT_MB = 4000
+SAMPLED_ACCOUNTS = 7
 
 
 def run(large: bool) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        yield from _on_real_accounts(folder)
-        yield from _on_simulated_chain(folder)
+    store = simulated_store(BLOCKS)
+    yield compare("First build, the index included", store, 1, keeps_index=False)
+    yield compare("Another window", store, 2, window=3600)
+    yield compare("Another as-of", store, 2, as_of=BLOCKS * 3 // 4)
+    yield compare("The full set", store, 2, feature_set="full")
+    yield after_more_blocks(store)
+    yield from one_account(store)
     if large:
-        yield from _at_ten_times_the_size()
+        yield at_ten_times_the_size(store)
 
 
 def simulated_store(blocks: int) -> Store:
@@ -51,101 +46,90 @@ def simulated_store(blocks: int) -> Store:
     return store
 
 
-def _on_real_accounts(folder: Path) -> Iterator[Row]:
-    store, listed = Store(folder / "accounts"), SHARED / "data/accounts/labels.csv"
-    with serve("replay_etherscan.py", "accounts/txlist.csv.gz") as url:
-        options = ("--addresses", listed, "--etherscan-url", url, "--rate", 1000)
-        timed(GTX, "--store", store.root, "fetch", *options, env={"ETHERSCAN_API_KEY": "any"})
-    peers = partial(_peer, store.root / "data/histories", folder, listed=listed)
-    times = in_turn(
-        {"gtx": partial(_build, store), **{name: partial(peers, name) for name in _PEERS}}, rounds=5
+def compare(
+    case: str,
+    store: Store,
+    at_least: float,
+    *,
+    feature_set: str = "paper",
+    window: int = 600,
+    as_of: int | None = None,
+    keeps_index: bool = True,
+) -> Row:
+    """Time a build and the plain query in turn, and check that their rows are equal."""
+    as_of = as_of or store.manifest().finalized
+    options = ("--set", feature_set, "--window", f"{window}s", "--as-of", as_of)
+    with tempfile.TemporaryDirectory() as scratch:
+        output, script = Path(scratch) / "rows.parquet", REPOSITORY / "benchmarks/features_plain.py"
+        plain = partial(timed, sys.executable, script, store.root, output, feature_set, window, as_of)
+        times = in_turn({"gtx": partial(_build, store, *options, keeps_index=keeps_index), "plain": plain})
+        expected = pl.read_parquet(output).fill_null(0).sort("address")
+    assert_frame_equal(find_snapshot(store).read(), expected, check_dtypes=False, rel_tol=1e-9)
+    case += f" ({times['gtx'].peak_mb:,.0f} MB against {times['plain'].peak_mb:,.0f} MB)"
+    return speedup(case, times["gtx"].seconds, times["plain"].seconds, at_least)
+
+
+def after_more_blocks(store: Store) -> Row:
+    with tempfile.TemporaryDirectory(dir=store.root.parent) as scratch:
+        grown = Store(shutil.copytree(store.root, Path(scratch) / "store", copy_function=os.link))
+        simulate(grown, BLOCKS // 100, SCENARIO)
+        return compare("1% more blocks, indexing them included", grown, 2)
+
+
+def one_account(store: Store) -> Iterator[Row]:
+    """On open connections, as the median over a sample of the senders."""
+    addresses = gtx.build_features(set="paper", store=store).snapshot.read()["address"]
+    sample = addresses.sample(SAMPLED_ACCOUNTS, seed=0)
+    ours, theirs = gtx.connect(store), duckdb.connect()
+
+    def seconds(ask: Callable[[str], object]) -> float:
+        ask(addresses[0])  # so that neither side is timed while it starts up
+        taken = []
+        for address in sample:
+            started = time.perf_counter()
+            ask(address)
+            taken.append(time.perf_counter() - started)
+        return median(taken)
+
+    plain = seconds(lambda address: theirs.execute(plain_query(store.root, address=address)).fetchall())
+    live = seconds(
+        lambda address: ours.execute(f"FROM paper_features WHERE address = '{address}'").fetchall()
     )
-    yield from _against_peers("The 13 features, real accounts", store, folder, times)
-    yield _one_row(store, folder)
-
-
-def _on_simulated_chain(folder: Path) -> Iterator[Row]:
-    store = simulated_store(BLOCKS)
-    peers = partial(_peer, store.root / "data/transactions", folder)
-    times = in_turn({"gtx": partial(_build, store), **{name: partial(peers, name) for name in _PEERS[:2]}})
-    times["pandas"] = peers("pandas")  # once: it takes longer than all the rest
-    whole = find_snapshot(store).read()
-    size = f"{store.manifest().rows('transactions'):,} simulated transactions of {whole.height:,} senders"
-    yield from _against_peers(f"The 13 features, {size}", store, folder, times)
-
-    _build(store, "--as-of", round(BLOCKS / 1.01))
-    increment = in_turn({"gtx": partial(_continue, store, whole)})["gtx"]
+    yield speedup("One account from `paper_features`", live, plain, 20)
     yield speedup(
-        "The 13 again after 1% more blocks, with equal rows", increment.seconds, times["gtx"].seconds, 5
+        "One account from `show_features`", seconds(partial(gtx.show_features, store=store)), plain, 20
     )
 
-    full = _build(store, feature_set="full")
-    yield Row(f"The full set, {size}", f"{full.seconds:.3g} s, {full.peak_mb:,.0f} MB")
-    shutil.rmtree(folder_of(store))
+    rows = f"FROM read_parquet('{store.root}/data/transactions/*')"
+    rows += " WHERE unhex('{}') IN (from_address, to_address, contract_address)"
+    plain = seconds(lambda address: theirs.execute(rows.format(address[2:])).fetchall())
+    indexed = seconds(lambda address: ours.execute(f"FROM transactions_of('{address}')").fetchall())
+    yield speedup("One account's rows from `transactions_of`", indexed, plain, 5)
 
 
-def _at_ten_times_the_size() -> Iterator[Row]:
-    small, large = simulated_store(BLOCKS), simulated_store(10 * BLOCKS)
-    limited = {
-        name: partial(_build, store, "--memory-limit", f"{MEMORY_LIMIT_MB}MB")
-        for name, store in (("small", small), ("large", large))
-    }
-    before, after = in_turn({"small": limited["small"]})["small"], limited["large"]()
+def at_ten_times_the_size(small: Store) -> Row:
+    large, options = (
+        simulated_store(10 * BLOCKS),
+        ("--set", "paper", "--memory-limit", f"{MEMORY_LIMIT_MB}MB"),
+    )
+    before, after = (_build(store, *options, keeps_index=False) for store in (small, large))
     ratio = after.seconds / before.seconds
-    yield Row(
-        f"The 13 features, {large.manifest().rows('transactions'):,} simulated transactions of "
-        f"{find_snapshot(large).accounts:,} senders",
+    return Row(
+        f"First build of {large.manifest().rows('transactions'):,} simulated transactions",
         f"{ratio:.1f}× the time of a tenth as many ({after.seconds:.3g} s), {after.peak_mb:,.0f} MB",
         f"at most 12×, within {MEMORY_LIMIT_MB:,} MB",
         ratio <= 12 and after.peak_mb <= MEMORY_LIMIT_MB,
     )
-    shutil.rmtree(folder_of(large))
 
 
-_PEERS = ("polars", "duckdb", "pandas")
-
-
-def _build(store: Store, *options: object, feature_set: str = "paper") -> Timing:
+def _build(store: Store, *options: object, keeps_index: bool) -> Timing:
+    """Leaves an index that it found as it was, so that every round does the same work."""
+    index = store.root / "index"
     shutil.rmtree(folder_of(store), ignore_errors=True)
-    return timed(GTX, "--store", store.root, "features", "build", "--set", feature_set, *options)
-
-
-def _continue(store: Store, expected: pl.DataFrame) -> Timing:
-    timing = timed(GTX, "--store", store.root, "features", "build", "--set", "paper")
-    snapshot = find_snapshot(store)
-    assert snapshot.read().equals(expected)
-    gtx.remove_features(snapshot.name, store=store)
+    if not keeps_index:
+        shutil.rmtree(index, ignore_errors=True)
+    found = set(index.glob("*"))
+    timing = timed(GTX, "--store", store.root, "features", "build", *options)
+    for segment in set(index.glob("*")) - found if found else ():
+        shutil.rmtree(segment)
     return timing
-
-
-def _peer(table: Path, folder: Path, name: str, listed: Path | None = None) -> Timing:
-    script = REPOSITORY / "benchmarks/features_peers.py"
-    return timed(
-        sys.executable, script, name, table / "*", folder / f"{name}.parquet", *filter(None, [listed])
-    )
-
-
-def _against_peers(case: str, store: Store, folder: Path, times: dict[str, Timing]) -> Iterator[Row]:
-    ours = find_snapshot(store).read()
-    for name in _PEERS:
-        theirs = pl.read_parquet(folder / f"{name}.parquet").select(ours.columns).sort("address")
-        # A rolling deviation in floats is a little above 0 where it should be 0.
-        assert_frame_equal(theirs, ours, check_dtypes=False, rel_tol=1e-6, abs_tol=0.5)
-    faster, slower = sorted(_PEERS[:2], key=lambda name: times[name].seconds)
-    for name, target in ((faster, 2), (slower, None), ("pandas", 20)):
-        yield speedup(f"{case}, against {name}", times["gtx"].seconds, times[name].seconds, target)
-    yield Row(
-        f"{case}: peak memory", ", ".join(f"{name} {each.peak_mb:,.0f} MB" for name, each in times.items())
-    )
-
-
-def _one_row(store: Store, folder: Path) -> Row:
-    lookup, seconds = gtx.open_features(store=store), []
-    for address in lookup.snapshot.read()["address"]:
-        started = time.perf_counter()
-        lookup.row(address)
-        seconds.append(time.perf_counter() - started)
-    python = peer_environment("feast") / "python"
-    feast = timed(python, REPOSITORY / "benchmarks/features_feast.py", lookup.snapshot.path, folder)
-    case = "One real account's row, store open, against Feast's local online store"
-    return speedup(case, median(seconds), float(feast.stdout.split()[-1]), 2)

@@ -24,7 +24,6 @@ _PEER_INSTALLS = {
     "cryo": [("cryo==0.3.2", "pandas", "pyarrow")],
     # Its own pin of parsimonious does not import on Python 3.11, and pip will not resolve the two together.
     "ethereum-etl": [("ethereum-etl==2.4.2", "setuptools<80"), ("--no-deps", "parsimonious>=0.10")],
-    "feast": [("feast==0.69.0",)],
 }
 
 

@@ -19,7 +19,9 @@ def open_database() -> duckdb.DuckDBPyConnection:
             "temp_directory": spill,
         }
     )
-    database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    database.execute(
+        "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET parquet_metadata_cache = true"
+    )
     _open_databases.add(database)
     return database
 

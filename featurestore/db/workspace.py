@@ -53,7 +53,7 @@ def share_memory(memory_limit: int | None, most: int) -> tuple[int, int | None]:
     return count, memory_limit // count
 
 
-def write_parquet(database: Database, query: str, path: Path) -> int:
+def write_parquet(database: Database, query: str, path: Path, *options: str) -> int:
     """Write a query's rows, and return their number."""
-    options = "FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false"
-    return int(database.execute(f"COPY ({query}) TO {literal(path)} ({options})").fetchall()[0][0])
+    settings = ", ".join(("FORMAT parquet", "DICTIONARY_SIZE_LIMIT 0", "USE_TMP_FILE false", *options))
+    return int(database.execute(f"COPY ({query}) TO {literal(path)} ({settings})").fetchall()[0][0])

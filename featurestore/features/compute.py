@@ -44,7 +44,7 @@ def latest_stretches(store: StoreLike, addresses: Sequence[str], span: int) -> l
     Where fewer than that lie before it, the stretch goes on after it, as far as the store covers. An address
     with no transaction in the store, or whose history is cut off, is left out.
     """
-    update_index(Store(store))
+    update_index(Store(store), only_if_quick=True)
     with Store(store).read() as reader:
         coverage = Coverage(reader)
         covered = {each: coverage.blocks_of(each) for each in addresses if not coverage.is_cut_off(each)}

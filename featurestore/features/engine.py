@@ -66,7 +66,7 @@ class Batch:
     def open(self) -> Iterator[Database]:
         """A database in which `query` gives a row for each account, in order."""
         with workspace(self.memory_limit) as database:
-            database.execute("SET threads = 1; SET parquet_metadata_cache = true")
+            database.execute("SET threads = 1")
             for statement in self.statements:
                 database.execute(statement)
             yield database

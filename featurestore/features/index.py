@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import duckdb
+from filelock import FileLock
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import COLUMNS
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 TABLES = ("transactions", "histories")
 FEWEST_ROWS = 20_000  # fewer are quick to read directly
 MOST_ROWS = 6_000_000  # a segment of this size is sorted in about 2 GB
+_MOST_ROWS_IN_A_QUICK_UPDATE = 20_000_000
 
 
 def indexed_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
@@ -59,20 +61,29 @@ def indexed_activity(reader: StoreReader, blocks: BlockSet | None) -> str:
     return "\nUNION ALL BY NAME ".join(scans)
 
 
-def update_index(store: Store, memory_limit: int | None = None, scheduler: str | None = None) -> None:
-    """Add the segments that the index lacks, and delete outdated ones, if the store can be written to."""
-    manifest, folder = store.manifest(), _folder_of(store)
-    if not any(_missing_segments(manifest, _current_segments(manifest, folder))):
-        return
-    from filelock import FileLock
+def update_index(
+    store: Store,
+    memory_limit: int | None = None,
+    scheduler: str | None = None,
+    *,
+    only_if_quick: bool = False,
+) -> None:
+    """Add the segments that the index lacks, and delete outdated ones, if the store can be written to.
 
+    With `only_if_quick`, it neither waits for another process's update nor starts a long one.
+    """
+    manifest, folder = store.manifest(), _folder_of(store)
+    missing = _missing_segments(manifest, _current_segments(manifest, folder))
+    rows = sum(part.files[each.table].rows for each in missing for part in _parts_of(each, manifest))
+    if not rows or (only_if_quick and rows > _MOST_ROWS_IN_A_QUICK_UPDATE):
+        return
     try:
         folder.mkdir(exist_ok=True)
-        with FileLock(store.root / "index.lock"), store.read() as reader:
+        with FileLock(store.root / "index.lock", blocking=not only_if_quick), store.read() as reader:
             _delete_outdated(reader.manifest, folder)
             _write_missing(reader, memory_limit, scheduler)
             _delete_outdated(reader.manifest, folder)
-    except (OSError, duckdb.IOException) as error:
+    except (OSError, duckdb.IOException) as error:  # the lock's Timeout is an OSError too
         log.debug(f"The activity index is not up to date, so reading takes longer: {error}")
 
 

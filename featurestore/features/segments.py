@@ -17,16 +17,15 @@ import msgspec
 from gtx.etl.checksums import DamagedFile, require_all_intact
 from gtx.etl.disk import checksum_of, replacing, write_atomically
 from gtx.sql import catalog
-from gtx.sql.text import literal
 
 from ..db.scans import scan_files
-from ..db.workspace import workspace
+from ..db.workspace import workspace, write_parquet
 from .definitions import digest_of
 
 _RECORD, _ADDRESSES, _ACTIVITY = "segment.json", "addresses.parquet", "activity.parquet"
 _ADDRESS_AS_TEXT = "'0x' || lower(hex(address))"
 # Looking up an account reads one row group of each file.
-_ROW_GROUP_ROWS = {_ADDRESSES: 16_384, _ACTIVITY: 65_536}
+_ROW_GROUP_ROWS = {_ADDRESSES: 8_192, _ACTIVITY: 65_536}
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -58,6 +57,10 @@ def scan_unindexed(transactions: str) -> str:
 
 def write_segment(folder: Path, segment: Segment, transactions: str, memory_limit: int | None) -> None:
     activity = _activity_of(transactions)
+    parties = f"""
+        SELECT from_address AS address FROM ({transactions})
+        UNION ALL SELECT coalesce(to_address, contract_address) FROM ({transactions})
+    """
     queries = {
         _ADDRESSES: f"SELECT number, {_ADDRESS_AS_TEXT} AS address FROM numbered",
         _ACTIVITY: f"SELECT number, activity.* EXCLUDE (address) FROM ({activity}) AS activity "
@@ -66,12 +69,12 @@ def write_segment(folder: Path, segment: Segment, transactions: str, memory_limi
     with workspace(memory_limit) as database:
         database.execute(
             "CREATE TABLE numbered AS SELECT (row_number() OVER ())::INTEGER AS number, address "
-            f"FROM (SELECT DISTINCT address FROM ({activity}) WHERE address IS NOT NULL ORDER BY address)"
+            f"FROM (SELECT DISTINCT address FROM ({parties}) WHERE address IS NOT NULL ORDER BY address)"
         )
         for name, query in queries.items():
-            options = f"PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE {_ROW_GROUP_ROWS[name]}"
             with replacing(folder / name) as temporary:
-                database.execute(f"COPY ({query}) TO {literal(temporary)} (FORMAT parquet, {options})")
+                row_groups = f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS[name]}"
+                write_parquet(database, query, temporary, "PARQUET_VERSION v2", row_groups)
     checksums = {name: checksum_of(folder / name) for name in queries}
     record = msgspec.structs.replace(segment, checksums=checksums)
     write_atomically(folder / _RECORD, msgspec.json.encode(record))

@@ -48,6 +48,7 @@ def public_view(about: str, columns: Iterable[Column], rows: str) -> str:
 
 PUBLIC: dict[str, connection.Supplier] = {"paper_features": paper_features}
 SUPPLIED: dict[str, connection.Supplier] = PUBLIC | {
+    "indexed_activity": indexed_activity,
     "covered_activity": covered_activity,
     "covered_accounts": covered_accounts,
     "account_history": lambda *_: "SELECT address AS account, * EXCLUDE (address) FROM covered_activity",

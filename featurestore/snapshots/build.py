@@ -24,6 +24,8 @@ from ..features.engine import Batch, Resources, map_batches
 from ..features.index import update_index
 from .records import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
 
+_ROW_GROUP_ROWS = 32_768  # showing an account reads one row group
+
 
 @dataclass(frozen=True)
 class Job:
@@ -124,13 +126,13 @@ def _write_rows(job: Job, scratch: Path) -> Path:
         write_with_own_features(reader, definition, job.cohort.blocks, batches, rows, memory_limit)
     else:
         with workspace(memory_limit) as database:
-            write_parquet(database, scans.scan_files(batches), rows)
+            write_parquet(database, scans.scan_files(batches), rows, f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS}")
     return rows
 
 
 def _write_batch(folder: Path, batch: Batch) -> Path:
     with batch.open() as database, replacing(path := folder / f"{batch.number:09}.parquet") as temporary:
-        write_parquet(database, batch.query, temporary)
+        write_parquet(database, batch.query, temporary, "COMPRESSION uncompressed")
     return path
 
 

@@ -5,13 +5,14 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store.merge import merge_small_parts
-from gtx.featurestore.features import index, segments
+from gtx.featurestore.features import engine, index, segments
 from gtx.featurestore.features.definitions import define
 from tests.featurestore.features.chains import (
     ACCOUNTS,
@@ -142,3 +143,41 @@ def test_a_store_that_cannot_be_written_to_needs_no_index(small_store, monkeypat
     monkeypatch.setattr(segments, "write_segment", refuse)
     rows = compute_features(small_store, define(), BlockSet.between(1, 100), [ALICE])
     assert (rows["tx_count"].item(), segments_of(small_store)) == (4, set())
+
+
+def test_transactions_of_gives_an_accounts_rows_once_from_blocks_and_histories(store, small_chain):
+    chain = [*small_chain, at(96, ALICE, ALICE), at(97, BOB, None, created=ALICE), at(97, BOB, DAVE, index=1)]
+    add_history(store, chain, [ALICE], 0, 100)
+    add_blocks(store, chain, 50, 100)
+    involved = (
+        f"FROM transactions WHERE '{ALICE}' IN (from_address, to_address, contract_address) ORDER BY ALL"
+    )
+    expected = gtx.query(involved, store=store)
+    assert expected.height == 6 and not segments_of(store)
+    assert gtx.query("FROM transactions_of(?) ORDER BY ALL", [ALICE.upper()], store=store).equals(expected)
+    assert len(segments_of(store)) == 2, "a query that reads the index brings it up to date"
+
+
+def test_a_query_does_not_wait_for_another_update(small_store):
+    with FileLock(small_store.root / "index.lock"):
+        assert gtx.query(COUNT_ALICE, store=small_store).item() == 4
+    assert not segments_of(small_store)
+
+
+@pytest.mark.slow
+def test_a_cluster_builds_the_same_index_and_snapshot(store, copy_of, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(engine, "BATCH_TRANSACTIONS", 30)
+    for block in range(3):
+        transactions = [at(block, ACCOUNTS[i % 5], ACCOUNTS[i % 3], i, gas=i * i) for i in range(25)]
+        add_blocks(store, transactions, block, block)
+    shared = copy_of(store)
+    expected = gtx.build_features(store=store).snapshot.read()
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        built = gtx.build_features(scheduler=cluster.scheduler_address, store=shared)
+        tasks = sum(worker.state.executed_count for worker in cluster.workers.values())
+    assert built.snapshot.read().equals(expected)
+    assert tasks >= 3 + 3, "the workers wrote the segments and the batches"
+    assert len(segments_of(shared)) == 3 and segments_of(shared) == segments_of(store)
