@@ -1,6 +1,5 @@
 """A DuckDB database to compute in, within a limit on memory."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from gtx.etl.errors import InputError
+from gtx.etl.runtime.processes import usable_cores
 from gtx.sql.text import literal
 
 from .database import open_database
@@ -34,7 +34,7 @@ def workspace(memory_limit: int | None = None) -> Iterator[Database]:
     with open_database() as database:
         if memory_limit:
             counted = int((memory_limit - _UNCOUNTED_BYTES) * _COUNTED_SHARE)
-            threads = min(os.cpu_count() or 1, max(1, counted // _BYTES_PER_THREAD))
+            threads = min(usable_cores(), max(1, counted // _BYTES_PER_THREAD))
             database.execute(f"SET memory_limit = '{counted}B'; SET threads = {threads}")
         try:
             yield database

@@ -5,7 +5,6 @@ index and runs on one thread, so memory is bounded, and threads or a cluster's w
 """
 
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from math import ceil
 from typing import NamedTuple, TypeVar
 
 from gtx.etl.blockset import BlockSet
+from gtx.etl.runtime.processes import usable_cores
 from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.runner import open_threads
 from gtx.etl.runtime.tasks import open_runner
@@ -92,7 +92,7 @@ def map_batches(
     resources: Resources,
 ) -> Iterator[Result]:
     """Run `task` on each batch of the senders in some blocks, or of stretches that are sorted by address."""
-    threads, memory_each = share_memory(resources.memory_limit, os.cpu_count() or 1)
+    threads, memory_each = share_memory(resources.memory_limit, usable_cores())
     if isinstance(chosen, BlockSet):
         activity = indexed_activity(reader, chosen)
         groups = list(_split_senders(chosen, _count_transactions(reader, chosen)))

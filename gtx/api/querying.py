@@ -15,6 +15,7 @@ from gtx.featurestore import views
 from gtx.featurestore.db.amounts import to_polars, with_numbers
 from gtx.featurestore.db.connection import open_on
 from gtx.featurestore.db.database import without_ending
+from gtx.featurestore.features.index import update_index
 from gtx.sql import catalog
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 def connect(store: StoreLike = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with every view, over the store as it is now. Later fetches do not disturb it."""
+    update_index(Store(store), only_if_quick=True)
     database = _connect(store, views.names_in(Store(store)), described=True)
     database.execute("SET GLOBAL python_scan_all_frames = true")  # so that it finds a caller's frames by name
     return with_numbers(database)  # type: ignore[no-any-return]
@@ -44,6 +46,8 @@ def query(
 def connect_for(query: str, store: StoreLike = None) -> duckdb.DuckDBPyConnection:
     """A connection with just the views that a query names, which opens faster than one with them all."""
     words = catalog.words(query)
+    if "paper_features" in words or "transactions_of" in words:
+        update_index(Store(store), only_if_quick=True)
     reads_catalog = any(
         word in ("show", "information_schema") or word.startswith("duckdb_") for word in words
     )

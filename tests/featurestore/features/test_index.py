@@ -1,6 +1,7 @@
 """The activity index makes reading quick, and never changes a result."""
 
 import errno
+import gc
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -122,6 +123,7 @@ def test_an_open_connection_keeps_its_segments(small_store):
     assert counts(small_store) == {ALICE: 1}
     assert connection.execute(COUNT_ALICE).fetchall() == [(4,)]
     del connection
+    gc.collect()
     add_blocks(small_store, [at(105, ALICE, BOB)], 101, 110)
     index.update_index(small_store)
     assert not old & segments_of(small_store)
