@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +47,9 @@ def _broken_rules(
 
 
 def _in_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
-    columns = [floats(rows[name]) for name in reversed(key)]
+    """By the key's leading whole numbers. Rows that are equal in those keep the source's order."""
+    leading = takewhile(lambda name: pa.types.is_integer(rows[name].type), key)
+    columns = [floats(rows[name]) for name in leading][::-1]
     # Of two neighbouring rows, the first column of the key in which they differ decides.
     steps = reduce(lambda later, step: np.where(step, step, later), map(np.diff, columns))
     return rows if (steps >= 0).all() else rows.take(integers(np.lexsort(columns), pa.int64()))

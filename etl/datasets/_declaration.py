@@ -79,7 +79,7 @@ class Dataset(NamedTuple):
 
     name: str
     kind: str  # tables of one kind are written, replaced and merged together, as a part of that kind
-    key: tuple[str, ...]  # the columns that tell its rows apart, and order them
+    key: tuple[str, ...]  # the columns that tell its rows apart and order them; `block_number` first
     columns: Mapping[str, Column]
     # Returns the columns that follow from others, whatever the source.
     derive: Callable[[pa.Table], Mapping[str, pa.ChunkedArray]] | None = None

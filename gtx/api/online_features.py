@@ -109,14 +109,15 @@ def _fetch_latest(
     store: Store, addresses: list[str], provenance: Provenance, source: Source, earliest: int
 ) -> None:
     """Look back ever further, up to `earliest`: a busy bot's whole history would eat a day's quota."""
-    from gtx.api.fetching import FetchPlan, Request
+    from gtx.api.fetching.histories import fetch_addresses
+    from gtx.api.fetching.request import FetchPlan, Request
     from gtx.etl.sources.history_fetch import FetchedHistories
 
     chain, span = store.manifest().chain_id or provenance.chain_id, provenance.span
 
     def ask(blocks: str, *, dry_run: bool = False) -> FetchedHistories | FetchPlan:
         request = Request(store, blocks, source.rpc, chain, source.rate, dry_run, LOOKED_UP)
-        return request.histories(addresses, source.etherscan_url)
+        return fetch_addresses(request, addresses, source.etherscan_url)
 
     lookback = 2 * span
     while addresses:

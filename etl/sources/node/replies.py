@@ -96,7 +96,7 @@ def with_columns(base: type[Item], *path: str) -> Any:
             if inner:
                 items = tuple[with_columns(_BASES.get((*path, name), Item), *path, name), ...]  # type: ignore[misc,valid-type]
                 is_required = name in ("transactions", "logs")
-                fields[name] = (name, items) if is_required else (name, items, ())
+                fields[name] = (name, items) if is_required else (name, items | None, ())
             elif not hasattr(base, name):
                 fields[name] = (name, str) if column.required else (name, str | None, None)
     return defstruct(base.__name__, fields.values(), bases=(base,), kw_only=True)

@@ -51,7 +51,7 @@ class Fields:
 
     def _list(self, path: Path) -> Sequence[Any]:
         if path not in self._items:
-            lists = self._values(path)
+            lists = [each or () for each in self._values(path)]
             self._items[path] = list(chain.from_iterable(lists))
             self._parents[path] = integers(np.arange(len(lists)).repeat(list(map(len, lists))), pa.int32())
         return self._items[path]
@@ -67,16 +67,18 @@ class Fields:
                 for position, array in enumerate(ragged_binary(values, _WIDTHS[kind], _MOST_TOPICS)):
                     self._arrays[*path[:-1], f"{name}[{position}]"] = array
             else:
-                self._arrays[path] = convert(values, kind)
+                self._arrays[path] = _convert(values, kind)
         return self._arrays[path]
 
 
-def convert(values: Sequence[Any], kind: Type) -> pa.Array:
+def _convert(values: Sequence[Any], kind: Type) -> pa.Array:
     match kind:
         case Type.HASH | Type.ADDRESS:
             return fixed_binary(values, _WIDTHS[kind])
         case Type.BYTES:
             return binary(values) if values and isinstance(values[0], Raw) else optional_binary(values)
+        case Type.TEXT:
+            return pa.array(values, pa.string())
         case Type.BOOLEAN:
             return quantities(values, pa.int8()).cast(pa.bool_())
         case Type.TIME:

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gtx
-from gtx.api.fetching import look_up_histories
+from gtx.api.fetching.histories import look_up_histories
 from gtx.etl.blockset import BlockSet
 from gtx.etl.sources import history_lookup
 from gtx.etl.store import Store

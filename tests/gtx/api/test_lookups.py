@@ -9,6 +9,7 @@ from tests.etl.sources.node.recorded import recorded_rows
 UNKNOWN = "0x" + "ab" * 32
 
 
+@pytest.mark.slow
 def test_one_hash_costs_five_calls_and_each_further_block_two(store, node_url):
     row = next(row for row in recorded_rows()["transactions"] if row["block_number"] == 17686115)
     known = f"0x{row['transaction_hash'].hex()}"

@@ -9,7 +9,7 @@ from eth_abi import encode
 from eth_account import Account
 
 import gtx
-from gtx.api.fetching import look_up_histories
+from gtx.api.fetching.histories import look_up_histories
 from gtx.etl.errors import InputError, SourceError
 from gtx.etl.store.coverage import address_coverage
 from tests.etl.sources.node.proxy import fail, is_call, proxy
@@ -87,6 +87,7 @@ def test_a_history_holds_just_the_txlist(store, scene, alter, whose):
     assert not store.manifest().covered()
 
 
+@pytest.mark.slow
 def test_the_index_within_ranges_equals_whole_blocks(store, scene, tmp_path):
     node, histories = scene
     alice = next(iter(histories))
@@ -194,6 +195,7 @@ def txlist_rows(recording, address):
             }
 
 
+@pytest.mark.slow
 def test_a_scan_of_real_blocks_equals_etherscan(store, shared, node_url, tmp_path):
     router, numbers = "0x7a250d5630b4cf539739df2c5dacb4c659f2488d", range(17686110, 17686133)
     recordings = ((shared / f"data/blocks/ethereum/{number}.json.gz").read_bytes() for number in numbers)

@@ -81,6 +81,7 @@ def test_a_passing_contradiction_is_asked_for_again(store):
     assert stored_rows(store) == clean_rows(21000000, 21000001, 21000002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["more", "rebuilt"])
 def test_real_blocks_with_fields_left_out_are_stored(store, shared, folder):
     blocks = BlockSet.of(int(path.name.split(".")[0]) for path in (shared / "data/blocks" / folder).iterdir())

@@ -60,6 +60,7 @@ def test_a_reorganisation_to_a_shorter_chain(store, node):
     assert stored_rows(store) == node_rows(node, range(1, 4))
 
 
+@pytest.mark.slow
 def test_a_reorganisation_in_the_middle_of_a_fetch(store, node):
     grow(node, 2)
     take_back, changing, changed = grow_for_a_while(node, 4), threading.Lock(), threading.Event()
@@ -127,6 +128,7 @@ def test_a_node_on_another_chain_does_not_empty_the_store(store, node, monkeypat
     assert store.manifest().covered() == BlockSet.between(1, 4)
 
 
+@pytest.mark.slow
 def test_following_survives_a_restart_of_the_node(store, tmp_path, caplog):
     with anvil() as first, proxy(first.url) as front:
         grow(first, 3)
@@ -151,6 +153,7 @@ def test_following_stops_for_a_spent_quota(store, node):
             next(updates)
 
 
+@pytest.mark.slow
 def test_following_resumes_where_it_stopped_and_piles_up_no_files(store, node):
     grow(node, 3)
     assert next(gtx.follow(rpc=node.url, store=store)).added == BlockSet.of([3])
@@ -164,6 +167,7 @@ def test_following_resumes_where_it_stopped_and_piles_up_no_files(store, node):
     assert stored_rows(store) == node_rows(node, range(3, 30))
 
 
+@pytest.mark.slow
 def test_the_command_prints_each_update_until_ctrl_c(store, node):
     with running_gtx(store.root, "fetch", "--follow", "--json", "--rpc", node.url) as follower:
         follower.wait_until(follower.output)

@@ -104,6 +104,7 @@ def test_blocks_that_do_not_link_are_not_stored(store, chain):
     assert gtx.verify(store=store).stray_files == []
 
 
+@pytest.mark.slow
 def test_blocks_past_the_head_are_a_gap(store, chain):
     done = run_gtx(store.root, "fetch", "--blocks", "298:310", "--rpc", chain.url, ok=False)
     assert "has is 300" in done.stderr
@@ -111,6 +112,7 @@ def test_blocks_past_the_head_are_a_gap(store, chain):
     assert store.manifest().covered().ranges == ((298, 300),)
 
 
+@pytest.mark.slow
 def test_a_node_that_lacks_a_long_range_is_soon_given_up(store, node_url, monkeypatch):
     monkeypatch.setattr(workers, "_FEWEST_BLOCKS", 10**9)
     with proxy(node_url) as node, pytest.raises(MissingBlocks, match="blocks in a row"):
@@ -141,6 +143,7 @@ def test_imported_blocks_without_logs_are_replaced(store, chain, tmp_path):
     assert stored_rows(store) == node_rows(chain, range(1, 6))
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_rows(store, chain, monkeypatch):
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     assert gtx.fetch(blocks="0:290", rpc=chain.url, store=store).new_blocks == 290
@@ -148,6 +151,7 @@ def test_worker_processes_give_the_same_rows(store, chain, monkeypatch):
     assert stored_rows(store) == node_rows(chain, range(290))
 
 
+@pytest.mark.slow
 def test_a_throttled_download_goes_on_in_one_process(store, chain):
     refusals = [Http(429, b"")] * 6
     with proxy(chain.url, refuse=lambda calls: len(calls) > 3 and refusals and refusals.pop()) as node:
@@ -159,6 +163,7 @@ def start_fetch(store, blocks, url):
     return running_gtx(store.root, "fetch", "--blocks", blocks, "--rpc", url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_fetch_keeps_what_it_had(store, chain, stop):
     released = threading.Event()
@@ -184,6 +189,7 @@ def test_a_stopped_fetch_keeps_what_it_had(store, chain, stop):
     assert stored_rows(store) == node_rows(chain, range(1, 41))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blocks", ["1:41", "1:290"], ids=["here", "in workers"])
 def test_a_failed_write_leaves_a_sound_store(store, chain, blocks):
     gtx.fetch(blocks="5", rpc=chain.url, store=store)
@@ -197,6 +203,7 @@ def test_a_failed_write_leaves_a_sound_store(store, chain, blocks):
     assert stored_rows(store) == node_rows(chain, [5])
 
 
+@pytest.mark.slow
 def test_two_fetches_at_once_store_each_row_once(store, chain):
     both_began = threading.Barrier(2, timeout=PATIENCE_SECONDS)
 

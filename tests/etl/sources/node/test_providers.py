@@ -132,6 +132,7 @@ def test_infuras_bare_error_in_a_batch_is_a_rate_limit(store, chain):
         assert reached.throttle.rate < 20_000
 
 
+@pytest.mark.slow
 def test_bnbs_limit_on_batches_ends_in_single_calls(store, chain):
     def refuse(calls):
         words = f"method {calls[0]['method']} in batch triggered rate limit"
@@ -193,6 +194,7 @@ def test_a_port_that_stays_silent_is_given_up(store, monkeypatch):
         gtx.fetch(blocks="1", rpc=f"http://{silent}", store=store)
 
 
+@pytest.mark.slow
 def test_keys_never_show(store, chain):
     def with_keys(url):
         return url.replace("//", "//user:SECRETa@") + "/v3/SECRETb?apikey=SECRETc"
@@ -231,6 +233,7 @@ def test_rate_counts_every_call(store, chain):
     assert len(node.calls) - 25 <= 100 * (node.times[-1] - node.times[0])
 
 
+@pytest.mark.slow
 def test_an_open_end_stops_at_the_finalized_block_and_says_so(store, chain):
     done = run_gtx(store.root, "fetch", "--blocks", "-5:", env={"ETH_RPC_URL": chain.url})
     assert "292–296" in done.stderr

@@ -10,12 +10,14 @@ from tests.etl.sources.node.recorded import recorded_rows, stored_rows
 from tests.support import replay_node, run_gtx
 
 
+@pytest.mark.slow
 def test_every_field_equals_the_json(mainnet_store):
     rows = stored_rows(mainnet_store)
     assert [len(table) for table in rows.values()] == [89, 12_100, 37_772]
     assert rows == recorded_rows()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -44,12 +46,14 @@ def test_other_chains(store, shared, chain, chain_id):
     assert store.manifest().chain_id == chain_id
 
 
+@pytest.mark.slow
 def test_a_weighted_limit_needs_no_tuning(store):
     with replay_node("--repeat", 12, "--units", 4000) as url:
         fetched = gtx.fetch(blocks="1:13", rpc=url, store=store)
     assert fetched.new_blocks == 12
 
 
+@pytest.mark.slow
 def test_a_dry_run_estimates_and_writes_nothing(store, node_url, tmp_path):
     arguments = ("fetch", "--blocks", "17686110:17686133", "--rpc", node_url, "--json")
     plan = json.loads(run_gtx(store.root, *arguments, "--dry-run").stdout)
