@@ -26,8 +26,9 @@ def events_in_json(source: str, text: str) -> list[Event]:
                 abi = json.loads(abi)
             else:
                 abi = [abi] if "type" in abi else abi["abi" if "abi" in abi else "result"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{source} holds no ABI. Give the JSON list of a contract's interface.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f" in valid JSON ({error})" if isinstance(error, ValueError) and abi is text else ""
+        raise InputError(f"{source} holds no ABI{cause}. Give the list of a contract's interface.") from None
     return events_in(source, abi)
 
 
@@ -43,7 +44,8 @@ def events_in(source: str, abi: Sequence[Any]) -> list[Event]:
             elif entry.get("type") == "event":
                 signatures.append(f"{_name(entry)}({', '.join(map(_field, entry['inputs']))})")
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{source} has an entry that is not as the ABI specifies ({error!r}).") from None
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{source} has an entry that is not as the ABI specifies: {cause}.") from None
     if anonymous:
         log.warning(f"Anonymous events have no topic to find their logs by: {name_some(anonymous)}.")
     if not 0 < len(signatures) <= MOST_EVENTS:
@@ -63,5 +65,5 @@ def _field(entry: dict[str, Any]) -> str:
 
 def _name(entry: dict[str, Any]) -> str:
     if (name := entry.get("name") or "") and not NAME.fullmatch(name):
-        raise ValueError(f"{name[:60]} is no name in Solidity")
+        raise ValueError(f"{name[:60]!r} is no name in Solidity")
     return name

@@ -50,6 +50,7 @@ def test_the_command(clean):
     assert "transfer does not exist" in run_gtx(clean.root, "sql", query, ok=False).stderr
 
 
+@pytest.mark.slow
 def test_a_view_shows_blocks_that_arrive_later_in_every_client(shared, store):
     assert gtx.decode(SYNC, store=store)[0].rows == 0
     gtx.import_files(shared / "cases/cryo-log-index-restarts", store=store)

@@ -17,6 +17,7 @@ from ....errors import InputError
 from ..tables.headers import find_header, plain_name
 from ..tables.table import LINE, Table, column_names, from_frame, parse_rows
 from ..tables.text import PARQUET, read_text, refuse_deep_json, starts_as_json, starts_with, text_pieces
+from .cut_files import last_column
 
 _PARQUET_ROWS = 65_536
 _HEADER_WORDS = ("hash", "block_number", "blocknumber", "block_hash", "transaction_hash", "txhash")
@@ -65,19 +66,8 @@ def _csv(source: str, first: str, rest: Iterator[str]) -> Iterator[Batch]:
         table = parse_rows(source, text, header, names, line)
         line += text.count("\n")
         if line in table.rows[LINE].tail(1):  # the last row has no line end
-            table.ends_inside = _last_column(table, text.rpartition("\n")[2], names)
+            table.ends_inside = last_column(table, text.rpartition("\n")[2], names)
         yield Batch(table)
-
-
-def _last_column(table: Table, line: str, names: list[str]) -> str | None:
-    """The column of a line's last cell, unless a quote closes that cell."""
-    cells = re.sub('"[^"]*"', "", line.strip(" ")).count(table.separator) + 1
-    if cells < len(names):
-        raise InputError(
-            f"{table.source}, line {table.rows[LINE][-1]}: the file breaks off in column "
-            f"`{names[cells - 1]}`. Save or download it again."
-        )
-    return None if cells > len(names) or line.endswith('"') else names[-1]
 
 
 def _has_a_record_a_line(text: str) -> bool:

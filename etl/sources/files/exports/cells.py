@@ -9,7 +9,7 @@ from ....datasets import Type
 from ..tables.table import Table
 
 _NOTHING = ["", "null", "NULL", "None", "nan", "NaN", "NA", "<nil>"]
-_UTC_TIME = r"(?i)^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.0+)? ?(?:UTC|Z|\+00(?::?00)?)?$"
+_UTC_TIME = r"(?i)^(\d{4}-\d\d-\d\d)[\sT](\d\d:\d\d:\d\d)(?:\.0+)?\s?(?:UTC|Z|\+00(?::?00)?)?$"
 _SPREADSHEET_DIGITS = 15
 _REMEDY = "Import the file as it was exported, not as a spreadsheet or a float column saved it"
 _FLAGS = {"1": True, "true": True, "1.0": True, "0": False, "false": False, "0.0": False}
@@ -88,7 +88,7 @@ def _integers(table: Table, column: str, limit: int) -> pl.Series:
 def _respelled(table: Table, column: str, text: pl.Series) -> pl.Series:
     """Accept 21,000 and 21000.0, which lose nothing."""
     is_float = text.str.contains(rf"^[\d.,]+[eE][-+]?\d+$|^\d{{{_SPREADSHEET_DIGITS + 1},}}[.,]0+$")
-    _refuse(table, column, is_float, f"has been rounded. {_REMEDY}")
+    _refuse(table, column, is_float, f"is a float, so it may have been rounded. {_REMEDY}")
     text = text.str.replace(r"[.,]00?$", "")
     is_grouped = text.str.contains(r"^\d{1,3}((,\d{3})+|(\.\d{3}){2,}|(['\s]\d{3})+)$").fill_null(False)
     return text.str.replace_all(r"\D", "").zip_with(is_grouped, text).cast(pl.Int128, strict=False)

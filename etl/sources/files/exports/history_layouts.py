@@ -3,6 +3,7 @@
 from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type
 
 FAILURE_FLAGS = ("is_error", "iserror")
+DUNE_TYPES = {"Legacy": "0", "AccessList": "1", "DynamicFee": "2"}  # later ones go by their numbers
 
 _HISTORIES = DATASETS["histories"]
 _NEEDS = {
@@ -43,14 +44,14 @@ TXLIST = _layout(
     )
 )
 
-# Dune's `ethereum.transactions`, whose `gas_price` is the effective one.
+# Dune's `ethereum.transactions`.
 DUNE = _layout(
     Exported(
         signs=[{"hash", "from", "to", sign} for sign in ("block_time", "block_date", "gas_limit")],
         names={
             **_SHORT_NAMES,
             "transaction_index": ("index",),
-            "gas_price_wei": ("gas_price",),
+            "gas_price_wei": ("effective_gas_price", "gas_price"),
             "input": ("data",),
             "max_fee_per_gas_wei": ("max_fee_per_gas",),
             "max_priority_fee_per_gas_wei": ("max_priority_fee_per_gas",),

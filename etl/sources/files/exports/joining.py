@@ -28,8 +28,6 @@ NO_RECEIPTS = (
     "(`export_receipts_and_logs`), or cryo's `gas_used` and `success` columns"
 )
 
-_BLOCK = pl.col("block_number")
-
 
 def import_spooled(spool: Spool, spans: Mapping[str, Mapping[Path, FileSpan]], target: BlockImport) -> None:
     """`spans` has each table's files."""
@@ -57,7 +55,7 @@ def _join(spool: Spool, blocks: BlockSet, target: BlockImport) -> dict[str, pl.D
     headers, sent, receipts, logs = map(others.pop, ("blocks", "transactions", "receipts", "logs"))
 
     # Receipts had no status before Byzantium, and cryo's `success` is a guess.
-    has_status = (BYZANTIUM if target.chain_id == MAINNET else 0) <= _BLOCK
+    has_status = pl.col("block_number") >= (BYZANTIUM if target.chain_id == MAINNET else 0)
     transactions = (
         sent.update(receipts.select("transaction_hash", *RECEIPT_FIELDS), "transaction_hash")
         .update(headers.select("block_number", "block_time"), "block_number")
@@ -67,7 +65,9 @@ def _join(spool: Spool, blocks: BlockSet, target: BlockImport) -> dict[str, pl.D
     logs = _numbered_by_block(logs.filter(in_blocks(block_set(transactions["block_number"]))))
     # An exported header does not show the Glamsterdam fork, but the logs of moved ether began with it.
     since = logs.filter(address=ETHER_LOGGER)["block_number"].min()
-    headers = headers.with_columns(follows_glamsterdam=pl.when(pl.lit(since, pl.Int64) <= _BLOCK).then(True))
+    headers = headers.with_columns(
+        follows_glamsterdam=pl.when(pl.col("block_number").ge(pl.lit(since, pl.Int64))).then(True)
+    )
     # The rules run in this order, so that a missing transaction is named before the logs that it orphans.
     tables = {"blocks": headers, "transactions": transactions, "logs": logs} | others
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from ....datasets import DATASETS, Column, Dataset, Exported, Need, Type, of_kind, to_table
 from ....errors import InputError
-from ..tables.table import LINE, Table
+from ..tables.table import Table
 from .cells import CONVERSIONS
-from .history_layouts import DUNE, FAILURE_FLAGS, TXLIST
+from .cut_files import refuse_cut_cell, refuse_too_little_gas
+from .history_layouts import DUNE, DUNE_TYPES, FAILURE_FLAGS, TXLIST
 
 _TRANSACTIONS = DATASETS["transactions"].columns
 RECEIPT_FIELDS = (
@@ -42,8 +43,6 @@ LAYOUTS.sort(key=lambda layout: layout.name == "blocks")
 _OF_NO_USE = {"tokensymbol", "traceid", "tokenid"}
 # Any table may say which chain, and which version of a block, its rows belong to.
 _CONTEXT = {"block_hash": Column(Type.HASH), "chain_id": Column(Type.BIGINT)}
-# A transfer uses 21,000. Refunds and repricing can halve that, and system transactions use none.
-_LEAST_GAS = 5000
 
 
 def layout_of(table: Table) -> Dataset | None:
@@ -70,9 +69,7 @@ def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
     typed = []
     for name, given in found.items():
         convert, dtype = CONVERSIONS[columns[name].type]
-        cells = (
-            convert(table, given).cast(dtype) if given else pl.Series(dtype=dtype).clear(table.rows.height)
-        )
+        cells = (convert(table, given) if given else pl.Series().clear(table.rows.height)).cast(dtype)
         if given and needs.get(name) is Need.VALUES and cells.has_nulls():
             problem = f"stands in column `{given}`, which needs a value. Export the file again"
             table.refuse(pl.lit(cells.is_null()), given, problem)
@@ -81,11 +78,9 @@ def typed_rows(table: Table, layout: Dataset) -> pl.DataFrame:
         typed.append(cells.alias(name))
     rows = pl.DataFrame(typed)
     for name in (name for name, given in found.items() if given and given == table.ends_inside):
-        _refuse_cut_cell(table, rows, name, columns[name].type)
+        refuse_cut_cell(table, rows, name, columns[name].type)
     if layout.kind == "histories":  # blocks have their headers to be checked against
-        is_impossible = rows["gas_used"].is_between(1, _LEAST_GAS - 1)
-        problem = "is less gas than any transaction uses, so the cell was cut or changed. Save the file again"
-        table.refuse(pl.lit(is_impossible), str(found["gas_used"]), problem)
+        refuse_too_little_gas(table, rows["gas_used"], str(found["gas_used"]))
     return rows.with_columns(~pl.col("success")) if found.get("success") in FAILURE_FLAGS else rows
 
 
@@ -114,6 +109,9 @@ def _prepared(table: Table, layout: Dataset) -> Table:
         rows = rows.with_columns(topics=listed).with_columns(
             pl.col("topics").list.get(number, null_on_oob=True).alias(f"topic{number}") for number in range(4)
         )
+    if layout is DUNE and "type" in rows.columns:
+        kind = table.text("type")
+        rows = rows.with_columns(transaction_type=kind.replace(DUNE_TYPES).cast(pl.Int32, strict=False))
     # Etherscan lists a genesis allocation as sent by GENESIS, with GENESIS_<address> for a hash.
     if layout.kind == "histories" and rows.schema.get("hash") == rows.schema.get("from") == pl.String:
         table.refuse(pl.col("from").is_null(), "from", "stands in column `from`. Export the file again")
@@ -122,27 +120,6 @@ def _prepared(table: Table, layout: Dataset) -> Table:
             pl.col("from").replace(["GENESIS", "genesis"], None),
         )
     return replace(table, rows=rows)
-
-
-def _refuse_cut_cell(table: Table, rows: pl.DataFrame, name: str, kind: Type) -> None:
-    """Refuse a file with no final line end, unless its last cell cannot be the start of a longer one."""
-    cell = pl.col(name)
-    saved_at = pl.col("block_number") + cell
-    proofs = {
-        "gas_used": cell * 10 > pl.col("gas_limit") if "gas_limit" in rows.columns else pl.lit(False),
-        "confirmations": saved_at >= saved_at.shift(fill_value=saved_at.first()).min(),
-        "to_address": cell.is_not_null(),
-    }
-    # A cut in any of these leaves a cell that is refused, or a chain that differs from the other rows'.
-    is_evident = kind in (Type.HASH, Type.ADDRESS, Type.BOOLEAN) or name in ("chain_id", "transaction_type")
-    is_uncut = proofs.get(name, pl.lit(is_evident)) | cell.is_null().all()
-    if not rows.select(is_uncut.last()).item():
-        table.refuse(
-            pl.col(LINE) == pl.col(LINE).last(),
-            str(table.ends_inside),
-            f"in column `{table.ends_inside}` ends the file with no line break, so it may be cut off. "
-            "Save or download the file again; if it is complete, add the line break",
-        )
 
 
 def _lacking_columns(table: Table, layout: Dataset, lacking: Mapping[str, str]) -> InputError:

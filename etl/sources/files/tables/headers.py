@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from .text import HEX_ADDRESS
@@ -12,6 +12,8 @@ from .text import HEX_ADDRESS
 MOST_TITLE_LINES = 50
 # An address or an ENS name, though perhaps a mistyped one.
 LIKE_AN_ADDRESS = re.compile(r"\b0x|[0-9a-f]{16}|\.eth\b", re.IGNORECASE)
+# A cell that is an address, or a link to an explorer's page of one.
+ADDRESS_CELL = rf"^\W*(0?[xX])?{HEX_ADDRESS}\W*$|/address/0x{HEX_ADDRESS}"
 
 _SEPARATORS = (",", ";", "\t", "|")
 _LONGEST_HEADER = 100_000
@@ -52,18 +54,23 @@ def find_header(text: str, names: Collection[str]) -> Header | None:
 
 
 def header_above_addresses(text: str) -> Header | None:
-    """A line of several names, right above a row that has an address and as many cells."""
-    lines = [
-        (number, line) for number, line in enumerate(_first_lines(text), start=1) if line.strip(",;\t| ")
-    ]
-    for (number, line), (_, below) in pairwise(lines):
-        if re.match(rf"\W*(0x)?{HEX_ADDRESS}", line):
-            break
-        if re.search(HEX_ADDRESS, below) and not LIKE_AN_ADDRESS.search(line) and not line.startswith("# "):
-            separator, cells = _split(line)
+    """Find the nearest line above the first row with an address that has a word over that address."""
+    above: list[Header] = []
+    for number, line in enumerate(_first_lines(text), start=1):
+        separator, cells = _split(line)
+        position = next((at for at, cell in enumerate(cells) if re.search(ADDRESS_CELL, cell)), None)
+        if position is not None:
             # Etherscan's rows can end with an empty cell more than their header.
-            if len(cells) > 1 and len(_split(below)[1]) - len(cells) in (0, 1):
-                return Header(number, separator, cells)
+            alike = [
+                each
+                for each in above
+                if len(cells) - len(each.cells) in (0, 1) and position < len(each.cells)
+            ]
+            return next(
+                (each for each in reversed(alike) if re.search(r"[^\W\d]", each.cells[position])), None
+            )
+        if len(cells) > 1 and not LIKE_AN_ADDRESS.search(line) and not line.startswith("# "):
+            above.append(Header(number, separator, cells))
     return None
 
 

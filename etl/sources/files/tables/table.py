@@ -11,7 +11,7 @@ import polars as pl
 
 from ....errors import InputError, name_some
 from ....wording import count
-from .headers import Header, find_header, header_above_addresses, plain_name
+from .headers import ADDRESS_CELL, Header, find_header, header_above_addresses, plain_name
 from .text import HEX_ADDRESS, PARQUET, ZIP, existing_file, refuse_deep_json, starts_as_json, starts_with
 from .text import FileLike as FileLike
 from .text import read_text as read_text
@@ -22,8 +22,6 @@ LINE = "__line"
 Spellings = Mapping[str, Collection[str]]
 
 _SPARE_COLUMNS = 8
-# A cell that is an address, or a link to an explorer's page of one.
-_ADDRESS_CELL = rf"^\W*(0?[xX])?{HEX_ADDRESS}\W*$|/address/0x{HEX_ADDRESS}"
 
 
 @dataclass
@@ -93,7 +91,7 @@ def with_address_column(table: Table) -> Table:
     holding = [
         name
         for name in cells
-        if name != "bot_id" and table.rows.select(table.text(name).str.contains(_ADDRESS_CELL).any()).item()
+        if name != "bot_id" and table.rows.select(table.text(name).str.contains(ADDRESS_CELL).any()).item()
     ]
     if len(holding) > 1:
         raise InputError(

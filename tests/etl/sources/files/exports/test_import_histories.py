@@ -321,7 +321,7 @@ def test_amounts_that_a_spreadsheet_cut_to_15_digits(tmp_path, store):
         ("[" * 100_000, "over 64 levels deep"),
         (reply([row | {"tokenSymbol": "DAI"} for row in history(ALICE, 3)]), "none of the layouts"),
         (reply(history(ALICE, 3)).replace("gasUsed", "fee"), "lacks `gasused`"),
-        (reply(history(ALICE, 3)).replace(f'"{10**20 + 1}"', "1e+20"), "row 2: .* has been rounded"),
+        (reply(history(ALICE, 3)).replace(f'"{10**20 + 1}"', "1e+20"), "row 2: .* may have been rounded"),
     ],
     ids=range(6),
 )

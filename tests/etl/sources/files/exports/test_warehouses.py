@@ -142,8 +142,9 @@ def test_dunes_transactions(saved, dune, tmp_path, store):
 
     assert gtx.import_files(tmp_path, addresses=DUNE_ACCOUNT, store=store).histories == 1
 
-    totals = "count(*), sum(value_wei), min(block_time), bool_and(success), max(transaction_index)"
-    expected = (7, 4 * 10**18, datetime(2024, 10, 19, 13, 45, 47), True, 2)
+    totals = "count(*), sum(value_wei), min(block_time), bool_and(success), "
+    totals += "max(transaction_index), max(transaction_type)"
+    expected = (7, 4 * 10**18, datetime(2024, 10, 19, 13, 45, 47), True, 2, 0)
     assert rows_of(store, "transactions", totals, BlockSet.between(0, 10**9)) == [expected]
 
 

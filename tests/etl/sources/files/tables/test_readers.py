@@ -101,6 +101,11 @@ def test_so_it_may_among_labels(saved):
     assert read_labels(pl.DataFrame({"searcher": [A], "label": [1]})).rows() == [(A, 1, None)]
 
 
+def test_a_row_without_an_address_is_not_taken_for_the_header(saved):
+    with pytest.raises(InputError, match="line 2: an empty cell is not an address"):
+        read_addresses(saved(f"day,taker\nMonday,\nTuesday,{A}\n"))
+
+
 def test_a_mistyped_first_address_is_not_taken_for_a_header(saved):
     with pytest.raises(InputError, match="line 1: '0x12' is not an address"):
         read_addresses(saved(f"0x12,a bot\n{A},a victim\n"))
