@@ -35,7 +35,7 @@ _FREEZE = "import cryo, json, sys; cryo.freeze(['blocks', 'transactions', 'logs'
 
 def run(large: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        tools = _Tools(Path(scratch))
+        tools = Tools(Path(scratch))
         with _node("--repeat", len(BLOCKS)) as url:
             yield from _without_latency(tools, url)
         with _node("--repeat", len(BLOCKS), "--latency-ms", 50) as url:
@@ -54,7 +54,7 @@ def run(large: bool) -> Iterator[Row]:
 _node = partial(serve, "replay_node.py", "blocks/ethereum")
 
 
-class _Tools:
+class Tools:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.cryo_python = peer_environment("cryo") / "python"
@@ -116,7 +116,7 @@ def _check_count(tool: str, blocks: range, transactions: int) -> None:
         raise RuntimeError(f"{tool} wrote {transactions:,} transactions, not {TRANSACTIONS:,}")
 
 
-def _without_latency(tools: _Tools, url: str) -> Iterator[Row]:
+def _without_latency(tools: Tools, url: str) -> Iterator[Row]:
     times = in_turn({"gtx": partial(tools.gtx, url, BLOCKS), "cryo": tools.best_cryo(url)}, rounds=5)
     ours = times["gtx"]
     yield speedup("fetch 1,000 blocks, against cryo tuned", ours.seconds, times["cryo"].seconds, 2)
@@ -127,7 +127,7 @@ def _without_latency(tools: _Tools, url: str) -> Iterator[Row]:
     )
 
 
-def _with_latency(tools: _Tools, url: str) -> Iterator[Row]:
+def _with_latency(tools: Tools, url: str) -> Iterator[Row]:
     contenders = {"gtx": partial(tools.gtx, url, BLOCKS), "tuned": tools.best_cryo(url)}
     times = in_turn(contenders | {"defaults": partial(tools.cryo, url, BLOCKS, CRYO_DEFAULTS)}, rounds=5)
     ours = times["gtx"].seconds
@@ -135,7 +135,7 @@ def _with_latency(tools: _Tools, url: str) -> Iterator[Row]:
     yield speedup("fetch at 50 ms latency, against cryo tuned", ours, times["tuned"].seconds, 1)
 
 
-def _under_a_limit(tools: _Tools, url: str) -> Iterator[Row]:
+def _under_a_limit(tools: Tools, url: str) -> Iterator[Row]:
     timing = tools.gtx(url, LIMITED_BLOCKS)
     # The server's bucket starts full, so the budget is a second's more than the run's length.
     used = len(LIMITED_BLOCKS) * UNITS_A_BLOCK / (UNITS_A_SECOND * (timing.seconds + 1))
