@@ -15,7 +15,18 @@ import pyarrow.parquet as pq
 
 import gtx
 from benchmarks.fetch import CRYO_SETTINGS, Tools
-from benchmarks.harness import CACHE, GTX, SHARED, Row, Timing, in_turn, peer_environment, serve, speedup, timed
+from benchmarks.harness import (
+    CACHE,
+    GTX,
+    SHARED,
+    Row,
+    Timing,
+    in_turn,
+    peer_environment,
+    serve,
+    speedup,
+    timed,
+)
 
 TWO_CHUNKS, DAY, TEN_DAYS = 1999, 7200, 72_000
 
@@ -38,7 +49,9 @@ def against_cryo() -> Row:
         cryo = partial(Tools(Path(scratch)).cryo, node, range(1, TWO_CHUNKS + 1))
         tuned = min((partial(cryo, settings) for settings in CRYO_SETTINGS), key=lambda each: each().seconds)
         times = in_turn({"gtx": partial(_fetch, archive, TWO_CHUNKS), "cryo": tuned})
-    return speedup(f"fetch {TWO_CHUNKS:,} blocks, against cryo tuned", times["gtx"].seconds, times["cryo"].seconds, 3)
+    return speedup(
+        f"fetch {TWO_CHUNKS:,} blocks, against cryo tuned", times["gtx"].seconds, times["cryo"].seconds, 3
+    )
 
 
 def on_a_line(megabits: int, blocks: int) -> Iterator[Row]:
@@ -48,7 +61,8 @@ def on_a_line(megabits: int, blocks: int) -> Iterator[Row]:
         timing = _fetch(url, blocks)
     size = plan.estimated_download_bytes  # exact, since it reads every footer of so few chunks
     share = size * 8 / (megabits * 1e6) / timing.seconds
-    measured = f"{share:.0%} ({size / 1e6:.0f} MB in {timing.seconds:.1f} s; a dry run said {plan.estimated_seconds:.0f} s)"
+    seconds = f"{timing.seconds:.1f} s, where a dry run said {plan.estimated_seconds:.0f} s"
+    measured = f"{share:.0%} ({size / 1e6:.0f} MB in {seconds})"
     yield Row(f"share of {megabits} megabits used, {blocks:,} blocks", measured, "85%", share >= 0.85)
     yield _memory(blocks, timing)
 
@@ -58,7 +72,9 @@ def stand_in(blocks: int) -> Path:
     if not (folder := CACHE / f"archive-{blocks}").exists():
         command = [peer_environment("chdb") / "python", "-B", SHARED / "tools/make_archive.py"]
         unfinished = folder.with_suffix(".unfinished")
-        subprocess.run([*command, SHARED / "data/blocks/ethereum", unfinished, "--repeat", str(blocks)], check=True)
+        subprocess.run(
+            [*command, SHARED / "data/blocks/ethereum", unfinished, "--repeat", str(blocks)], check=True
+        )
         unfinished.rename(folder)
     return folder
 
@@ -84,4 +100,6 @@ def _fetch(url: str, blocks: int) -> Timing:
 
 
 def _memory(blocks: int, timing: Timing) -> Row:
-    return Row(f"peak memory, {blocks:,} blocks", f"{timing.peak_mb:.0f} MB", "1,500 MB", timing.peak_mb <= 1500)
+    return Row(
+        f"peak memory, {blocks:,} blocks", f"{timing.peak_mb:.0f} MB", "1,500 MB", timing.peak_mb <= 1500
+    )

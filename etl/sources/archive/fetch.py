@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ...blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from ...errors import SourceError
+from ...runtime.processes import usable_cores
 from ...runtime.progress import Advance, progress
 from ...runtime.runner import open_threads
 from ...store import Store
@@ -21,7 +22,8 @@ from .tasks import map_chunks
 
 TAG = "archive"
 
-_PIECES_AT_ONCE = 2
+# Threads. One more than the cores hides the waits for the disk; over four would wait for the files' reader.
+_MOST_CONVERTERS = 4
 
 
 def fetch_from_archive(
@@ -71,7 +73,7 @@ def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet) -> Staged:
                 file.start(archive.connections)
             transactions, logs = (file.finish() for file in files)
             pieces = split_chunk(headers.result(), transactions, logs, blocks)
-            with archive.converting, open_threads(_PIECES_AT_ONCE) as converters:
+            with archive.converting, open_threads(min(usable_cores() + 1, _MOST_CONVERTERS)) as converters:
                 for staged in converters.map(stage, pieces):
                     total.parts += staged.parts
                     total.failures |= staged.failures

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from ...blockset import BlockSet
 from ...datasets import Type
-from ...datasets._arrow import floats, from_buffers
+from ...datasets._arrow import ARROW_TYPES, floats, from_buffers
 from .values import decode
 
 UPDATED = "updated_date_time"
 _BATCH_ROWS = 8192
+_PIECE_BYTES = 32 << 20  # uncompressed; converting a piece takes a few times as much memory
 
 
 class Layout(NamedTuple):
@@ -43,42 +44,52 @@ def row_groups_with(metadata: pq.FileMetaData, blocks: BlockSet) -> list[int]:
     ]
 
 
+def split_blocks(blocks: BlockSet, held: int, *files: pq.ParquetFile) -> list[BlockSet]:
+    """Pieces of about equal weight, whatever the size of a block. The files have `held` blocks."""
+    groups = (file.metadata.row_group(group) for file in files for group in range(file.num_row_groups))
+    size = sum(group.total_byte_size for group in groups)
+    return list(blocks.chunks(1 + held * _PIECE_BYTES // max(1, size)))
+
+
 def read_pieces(file: pq.ParquetFile, layout: Layout, pieces: Sequence[BlockSet]) -> Iterator[pa.Table]:
-    """Yield the decoded rows of each piece, as soon as all have been read. They may be in any order."""
-    held = set(file.schema_arrow.names)
-    columns = {ours: each for ours, each in layout.columns.items() if each[0] in held}
-    if absent := [layout.columns[ours][0] for ours in layout.columns.keys() - columns - layout.optional]:
+    """Yield each piece's rows as the file has them, as soon as all have been read. Any order will do."""
+    needed = {name for ours, (name, _) in layout.columns.items() if ours not in layout.optional}
+    if absent := needed.difference(file.schema_arrow.names):
         raise ValueError(f"the {layout.name} file has no column {min(absent)}")
-    columns |= {UPDATED: (UPDATED, Type.TIME)} if UPDATED in held else {}
-    names = sorted({name for name, _ in columns.values()})
-
-    def decoded(rows: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.record_batch({ours: decode(rows[name], kind) for ours, (name, kind) in columns.items()})
-
+    schema = pa.schema(each for each in file.schema_arrow if each.name in layout.archive_columns)
     groups = row_groups_with(file.metadata, BlockSet(bounds for piece in pieces for bounds in piece.ranges))
     numbers = floats(file.read_row_groups(groups, ["block_number"], use_threads=False)["block_number"])
     piece_of_row = np.full(len(numbers), -1, np.int16)
     for index, piece in enumerate(pieces):
         for first, last in piece.ranges:
             piece_of_row[(first <= numbers) & (numbers <= last)] = index
-    batches = file.iter_batches(_BATCH_ROWS, groups, names, use_threads=False)
-    no_rows = decoded(
-        pa.record_batch({name: pa.nulls(0, file.schema_arrow.field(name).type) for name in names})
-    )
-    found, position = [[no_rows] for _ in pieces], 0
+    batches = file.iter_batches(_BATCH_ROWS, groups, schema.names, use_threads=False)
+    found: list[list[pa.RecordBatch]] = [[] for _ in pieces]
+    position = 0
     for index in range(len(pieces)):
         last_row = np.flatnonzero(piece_of_row == index).max(initial=-1)
         while position <= last_row:
             batch = next(batches)
             owners, position = piece_of_row[position : position + len(batch)], position + len(batch)
             for owner in np.unique(owners[owners >= 0]):
-                found[owner].append(decoded(where(batch, owners == owner)))
-        yield pa.Table.from_batches(found[index])
+                found[owner].append(where(batch, owners == owner))
+        yield pa.Table.from_batches(found[index], schema)
         found[index] = []
 
 
-def in_order(rows: pa.Table, layout: Layout) -> pa.Table:
-    """Each row's latest version, in the chain's order. The archive sorts by hash, and may repeat rows."""
+def tidy(raw: pa.Table, layout: Layout) -> pa.Table:
+    """Rows from `read_pieces` under our names and types, each once, and in the chain's order."""
+    columns = {**layout.columns, UPDATED: (UPDATED, Type.TIME)}
+    decoded = {
+        ours: pa.chunked_array((decode(each, kind) for each in raw[name].chunks), ARROW_TYPES[kind])
+        for ours, (name, kind) in columns.items()
+        if name in raw.column_names
+    }
+    return _latest_in_order(pa.table(decoded), layout)
+
+
+def _latest_in_order(rows: pa.Table, layout: Layout) -> pa.Table:
+    """The archive sorts by hash, and may hold earlier versions of a row."""
     newest_first = [(UPDATED, "descending")] * (UPDATED in rows.column_names)
     by_key = pc.sort_indices(rows, [*((name, "ascending") for name in layout.key), *newest_first])
     is_latest = np.arange(len(rows)) == 0

@@ -14,9 +14,8 @@ from ...datasets import DATASETS, Tables, check_blocks, to_table
 from ...datasets._arrow import floats
 from ..block_rows import BlockRows, with_counts
 from .download import reading_archive
-from .pieces import Layout, in_order, null_unless, pick, read_pieces, where
+from .pieces import Layout, null_unless, pick, read_pieces, split_blocks, tidy, where
 
-PIECE_BLOCKS = 125
 ABSENT = "the archive does not have it"
 
 _BYZANTIUM = 4_370_000  # on mainnet, the first block whose receipts tell success
@@ -59,7 +58,7 @@ LOGS = _layout(
 
 
 class Piece(NamedTuple):
-    """Some blocks of a chunk, read but not yet ordered, completed or checked."""
+    """Some blocks of a chunk, read but not yet converted."""
 
     blocks: BlockSet
     headers: pa.Table  # of the whole chunk
@@ -87,13 +86,13 @@ def read_headers(file: pq.ParquetFile) -> pa.Table:
     numbers = floats(file.read(["block_number"])["block_number"]).astype(np.int64)
     if not len(numbers):
         raise ValueError("its block file is empty")
-    return in_order(next(read_pieces(file, BLOCKS, [BlockSet.of(numbers.tolist())])), BLOCKS)
+    return tidy(next(read_pieces(file, BLOCKS, [BlockSet.of(numbers.tolist())])), BLOCKS)
 
 
 def split_chunk(
     headers: pa.Table, transactions: pq.ParquetFile, logs: pq.ParquetFile | None, blocks: BlockSet
 ) -> Iterator[Piece]:
-    pieces = list(blocks.chunks(PIECE_BLOCKS))
+    pieces = split_blocks(blocks, len(headers), *filter(None, (transactions, logs)))
     logged = read_pieces(logs, LOGS, pieces) if logs else [None] * len(pieces)
     for piece, *tables in zip(pieces, read_pieces(transactions, TRANSACTIONS, pieces), logged, strict=True):
         yield Piece(piece, headers, *tables)
@@ -104,11 +103,11 @@ def convert(piece: Piece, chain_id: int) -> BlockRows:
     headers = _complete_headers(piece.headers, piece.blocks)
     tables = {
         "blocks": headers,
-        "transactions": _complete_transactions(in_order(piece.transactions, TRANSACTIONS), headers, chain_id),
+        "transactions": _complete_transactions(tidy(piece.transactions, TRANSACTIONS), headers, chain_id),
     }
     failures = dict.fromkeys(piece.blocks - BlockSet.of(headers["block_number"].to_pylist()), ABSENT)
     if piece.logs is not None:
-        tables["logs"] = to_table("logs", _columns(in_order(piece.logs, LOGS)))
+        tables["logs"] = to_table("logs", _columns(tidy(piece.logs, LOGS)))
         failures |= dict.fromkeys(_lacking_logs(tables), "the archive has its token transfers, but no logs")
     if failures:
         tables = {

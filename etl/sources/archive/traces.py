@@ -18,9 +18,9 @@ from ...store import Store
 from ..block_fetch import Outcome
 from ..trace_store import Place, add_traces, untraced_blocks
 from .archive import Archive
+from .client import CHUNK_BLOCKS
 from .download import UnusableFile, reading_archive
-from .pieces import Layout, in_order, read_pieces, where
-from .tables import PIECE_BLOCKS
+from .pieces import Layout, read_pieces, split_blocks, tidy, where
 from .tasks import map_chunks
 
 _KEY = ("block_number", "transaction_index", "internal_index")
@@ -78,9 +78,9 @@ def read_traces(store: Store, file: pq.ParquetFile, blocks: BlockSet) -> Traced:
     """The calls of these stored blocks, from their chunk's file."""
     calls: dict[Place, list[Call]] = {}
     incomplete, counts = BlockSet(), _transaction_counts(store, blocks)
-    pieces = list(blocks.chunks(PIECE_BLOCKS))
+    pieces = split_blocks(blocks, CHUNK_BLOCKS, file)
     for piece, rows in zip(pieces, read_pieces(file, TRACES, pieces), strict=True):
-        rows = in_order(rows.filter(pc.not_equal(rows["action_type"], "reward")), TRACES)
+        rows = tidy(rows.filter(pc.not_equal(rows["action_type"].cast(pa.string()), "reward")), TRACES)
         lacking = _lacking_calls(rows, {block: counts[block] for block in piece})
         calls |= _calls(where(rows, ~np.isin(floats(rows["block_number"]), list(lacking))))
         incomplete |= lacking

@@ -12,7 +12,7 @@ import pytest
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, SourceError, StoreError
-from gtx.etl.sources.archive import download, tables
+from gtx.etl.sources.archive import download, pieces
 from gtx.etl.sources.block_fetch import MissingBlocks
 from tests.etl.sources.node.proxy import proxy
 from tests.etl.sources.node.recorded import recorded_rows, stored_rows
@@ -54,7 +54,7 @@ def in_second_block():
 
 @pytest.mark.slow
 def test_its_rows_are_a_nodes_despite_faults(store, monkeypatch):
-    monkeypatch.setattr(tables, "PIECE_BLOCKS", 7)
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 2_000_000)
     monkeypatch.setattr(download, "_REQUEST_BYTES", 200_000)
     numbers = [TRACED, *range(17686110, 17686133), 17686164, 17686312, 22431083, 22431084]
     with replay("replay_archive.py", "archive", "--fault-every", 4) as url:
