@@ -70,10 +70,12 @@ def _refill(store: Store, manifest: Manifest, damage: list[checks.Damage]) -> li
         steps.append(f"run `gtx fetch --blocks {lost.as_option()}`, or import those blocks again")
     if kinds & {HISTORIES, COVERAGE}:
         steps.append("repeat the `gtx fetch --addresses` or `gtx import` that brought the histories")
+    if "traces" in kinds:
+        steps.append("repeat the `gtx fetch --traces` or `gtx label` that brought the traces")
     if USER_LABELS in kinds:
         steps.append("add your own labels again with `gtx label --add FILE`")
     if kinds & {BLOCKS, VERDICTS} and manifest.parts_with(VERDICTS):
         steps.append("run `gtx label`")
     if kinds & {BLOCKS, HISTORIES} and any(folder_of(store).glob("*.json")):
-        steps.append("repeat each `gtx features build`, since a snapshot may have read the damage")
+        steps.append("repeat each `gtx features build`, since a snapshot may hold what was dropped")
     return steps

@@ -13,7 +13,7 @@ from ...runtime.progress import Advance, progress
 from ...runtime.runner import open_threads
 from ...store import Store
 from ...store.manifest import BLOCKS, blocks_of
-from ..block_fetch import Outcome, Staged, commit_staged, missing_from
+from ..block_fetch import Outcome, Staged, commit_staged
 from .archive import Archive, chunk_of
 from .client import CHUNK_BLOCKS
 from .download import UnusableFile, reading_archive
@@ -33,7 +33,7 @@ def fetch_from_archive(
     store.request(blocks)
     try:
         _settle_unfinalized(store, archive, blocks, outcome)
-        if due := archive.up_to_its_end(missing_from(store.manifest(), blocks)):
+        if due := archive.up_to_its_end(blocks - store.manifest().covered("logs")):
             with (
                 map_chunks(_stage_chunk, store, archive, due, scheduler) as results,
                 progress("Fetching", len(due), "blocks") as advance,
@@ -43,7 +43,7 @@ def fetch_from_archive(
             _settle_unfinalized(store, archive, blocks, outcome)
     except SourceError as error:
         outcome.stopped_by = outcome.stopped_by or error
-    outcome.missing = missing_from(store.manifest(), blocks)
+    outcome.missing = blocks - store.manifest().covered("logs")
 
 
 def _claiming(

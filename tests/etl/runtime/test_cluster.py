@@ -17,7 +17,7 @@ from gtx.etl.runtime import cluster as connection
 from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.store import Store
 from tests.etl.sources.node.proxy import is_call, proxy
-from tests.support import replay_node, run_gtx
+from tests.support import replay, replay_node, run_gtx
 from tests.support.processes import PATIENCE_SECONDS, running, running_gtx, wait_until
 from tests.support.servers import closed_port, silent_port
 
@@ -95,6 +95,19 @@ def test_every_step_survives_a_killed_worker(cluster, trained_store, tmp_path):
         assert expected.height, view
         assert found.equals(expected), view
     run_gtx(shared.root, "verify")
+
+
+def test_the_archive_gives_the_rows_of_a_local_run(cluster, tmp_path):
+    local, shared = Store(tmp_path / "local"), Store(tmp_path / "shared")
+    with replay("replay_archive.py", "archive") as url:
+        step = ("fetch", "--blocks", "12914944,17686110,22431083:+2", "--archive-url", url)
+        run_gtx(local.root, *step)
+        cluster.run_and_kill_a_busy_worker(shared, *step)
+        for store, scheduler in ((local, None), (shared, cluster.address)):
+            gtx.fetch(blocks=12914944, traces=True, archive_url=url, scheduler=scheduler, store=store)
+    for view in ("blocks", "transactions", "logs", "ether_transfers"):
+        expected, found = (gtx.query(f"FROM {view} ORDER BY ALL", store=each) for each in (local, shared))
+        assert expected.height and found.equals(expected), view
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["killed", "shut down"])
