@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,6 +12,10 @@ from ..datasets._arrow import floats, integers
 from ..store import Store
 from ..store.manifest import BLOCKS
 from .block_fetch import UNLINKED, Staged
+
+# transfer, transferFrom and approve. One that succeeds, and uses the gas of a write to storage, logs that.
+_TOKEN_METHODS = [bytes.fromhex(each) for each in ("a9059cbb", "23b872dd", "095ea7b3")]
+_LEAST_GAS_OF_A_WRITE = 29_000
 
 
 @dataclass
@@ -53,3 +58,15 @@ def with_counts(tables: Tables) -> Tables:
     listed, place = floats(headers["block_number"]), headers.column_names.index("transaction_count")
     counts = integers(numbers.searchsorted(listed, "right") - numbers.searchsorted(listed), pa.int32())
     return tables | {"blocks": headers.set_column(place, "transaction_count", counts)}
+
+
+def blocks_lacking_logs(tables: Tables) -> list[int]:
+    """Without blooms, only the transactions can show that a block's logs are all missing."""
+    rows = tables["transactions"]
+    numbers = floats(rows["block_number"])
+    is_suspect = ~np.isin(numbers, np.unique(floats(tables["logs"]["block_number"])))
+    is_suspect &= (floats(rows["success"]) == 1) & (floats(rows["gas_used"]) >= _LEAST_GAS_OF_A_WRITE)
+    methods = rows["method_id"].take(integers(is_suspect.nonzero()[0], pa.int64())).to_pylist()
+    is_token_call = [method in _TOKEN_METHODS for method in methods]
+    blocks, calls = np.unique(numbers[is_suspect][is_token_call], return_counts=True)
+    return [int(block) for block in blocks[calls > 1]]  # one could be to a contract that is no token

@@ -10,18 +10,15 @@ import pyarrow.parquet as pq
 
 from ...blockset import BlockSet
 from ...chains import MAINNET
-from ...datasets import DATASETS, Tables, check_blocks, to_table
+from ...datasets import DATASETS, check_blocks, to_table
 from ...datasets._arrow import floats
-from ..block_rows import BlockRows, with_counts
+from ..block_rows import BlockRows, blocks_lacking_logs, with_counts
 from .download import reading_archive
 from .pieces import Layout, null_unless, pick, read_pieces, split_blocks, tidy, where
 
 ABSENT = "the archive does not have it"
 
 _BYZANTIUM = 4_370_000  # on mainnet, the first block whose receipts tell success
-# transfer, transferFrom and approve. One that succeeds, and uses the gas of a write to storage, logs that.
-_TOKEN_METHODS = [bytes.fromhex(each) for each in ("a9059cbb", "23b872dd", "095ea7b3")]
-_LEAST_GAS_OF_A_WRITE = 29_000
 
 
 def _layout(table: str, name: str, key: tuple[str, ...], columns: str, **renamed: str) -> Layout:
@@ -108,7 +105,9 @@ def convert(piece: Piece, chain_id: int) -> BlockRows:
     failures = dict.fromkeys(piece.blocks - BlockSet.of(headers["block_number"].to_pylist()), ABSENT)
     if piece.logs is not None:
         tables["logs"] = to_table("logs", _columns(tidy(piece.logs, LOGS)))
-        failures |= dict.fromkeys(_lacking_logs(tables), "the archive has its token transfers, but no logs")
+        failures |= dict.fromkeys(
+            blocks_lacking_logs(tables), "the archive has its token transfers, but no logs"
+        )
     if failures:
         tables = {
             name: where(rows, ~np.isin(floats(rows["block_number"]), list(failures)))
@@ -137,17 +136,6 @@ def _complete_transactions(rows: pa.Table, headers: pa.Table, chain_id: int) -> 
         columns[cap] = null_unless(rows[cap], has_caps)
     columns["success"] = null_unless(rows["success"], numbers >= (_BYZANTIUM if chain_id == MAINNET else 0))
     return to_table("transactions", columns)
-
-
-def _lacking_logs(tables: Tables) -> list[int]:
-    """The archive has no blooms, so only the transactions can show that a block's logs are all missing."""
-    rows = tables["transactions"]
-    numbers = floats(rows["block_number"])
-    is_suspect = ~np.isin(numbers, np.unique(floats(tables["logs"]["block_number"])))
-    is_suspect &= (floats(rows["success"]) == 1) & (floats(rows["gas_used"]) >= _LEAST_GAS_OF_A_WRITE)
-    is_token_call = [method in _TOKEN_METHODS for method in where(rows["method_id"], is_suspect).to_pylist()]
-    blocks, calls = np.unique(numbers[is_suspect][is_token_call], return_counts=True)
-    return [int(block) for block in blocks[calls > 1]]  # one could be to a contract that is no token
 
 
 def _columns(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
