@@ -135,7 +135,8 @@ def _steps_to_fill(found: Status) -> list[str]:
     if found.unlabelled_blocks:
         return ["gtx label"]
     if found.blocks and found.blocks.first > found.finalized:
-        return [f"gtx fetch --blocks {found.blocks.first}:   # in a quarter of an hour, once they are final"]
+        first, last = found.blocks.ranges[-1]
+        return [f"gtx fetch --blocks {first}:{last + 1}   # again, to learn whether they are final by now"]
     return []
 
 

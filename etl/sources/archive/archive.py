@@ -55,7 +55,9 @@ class Archive:
     def _read_headers(self, chunk: int) -> pa.Table:
         with reading_archive():
             file = self.file(BLOCKS, BlockSet.between(chunk, chunk + CHUNK_BLOCKS - 1))
-            return read_headers(file.download())
+            for bounds in file.requests:  # here, since this may be one of the connections' own threads
+                file.fill(*bounds)
+            return read_headers(file.file)
 
     @cached_property
     def newest_block(self) -> int:

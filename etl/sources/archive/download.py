@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import mmap
-from collections.abc import Collection, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...blockset import BlockSet
+from ...runtime.progress import Advance
 from ...secrets import redact
 from .client import Client
 from .pieces import Layout, row_groups_with
@@ -36,12 +37,20 @@ def reading_archive() -> Iterator[None]:
         raise UnusableFile(f"the archive's file cannot be read ({redact(error, '')})") from None
 
 
+def download(files: Sequence[RemoteFile], connections: Executor, advance: Advance = lambda _: None) -> None:
+    """Afterwards the wanted parts of each can be read. `advance` is given shares that add up to 1."""
+    requests = [connections.submit(file.fill, *bounds) for file in files for bounds in file.requests]
+    for request in requests:
+        request.result()
+        advance(1 / len(requests))
+    advance(not requests)
+
+
 class RemoteFile:
-    """One table's file of a chunk. Making it reads the footer; `start` and `finish` fetch the rest."""
+    """One table's file of a chunk. Making it reads the footer; `download` fetches the rest."""
 
     def __init__(self, client: Client, layout: Layout, chunk: int, blocks: BlockSet) -> None:
         self._client, self._table, self._chunk = client, layout.name, chunk
-        self._pending: list[Future[None]] = []
         if not (tail := client.get(layout.name, chunk, f"-{_TAIL_BYTES}")):
             raise UnusableFile(f"the archive has no {layout.name} file for that chunk")
         if not tail.content.endswith(b"PAR1"):
@@ -52,7 +61,7 @@ class RemoteFile:
         self._content[tail.start :] = tail.content
         footer_start = tail.size - 8 - int.from_bytes(tail.content[-8:-4], "little")
         if 0 <= footer_start < tail.start:
-            self._fill(footer_start, tail.start - 1)
+            self.fill(footer_start, tail.start - 1)
         self.file = pq.ParquetFile(pa.BufferReader(pa.py_buffer(self._content)), pre_buffer=False)
         self.rows = self.file.metadata.num_rows
         self._row_groups = row_groups_with(self.file.metadata, blocks)
@@ -65,21 +74,6 @@ class RemoteFile:
         ]
         self.bytes = len(tail.content) + sum(last - first + 1 for first, last in self.requests)
 
-    def download(self) -> pq.ParquetFile:
-        """`start` and `finish` in the caller's own thread."""
-        for bounds in self.requests:
-            self._fill(*bounds)
-        return self.file
-
-    def start(self, connections: Executor) -> None:
-        self._pending = [connections.submit(self._fill, *bounds) for bounds in self.requests]
-
-    def finish(self) -> pq.ParquetFile:
-        """The file, of which only the wanted columns and row groups may be read."""
-        for request in self._pending:
-            request.result()
-        return self.file
-
     def _byte_ranges(self, columns: Collection[str]) -> Iterator[tuple[int, int]]:
         for group in map(self.file.metadata.row_group, self._row_groups):
             column: Any
@@ -90,7 +84,7 @@ class RemoteFile:
                     )
                     yield start, start + column.total_compressed_size - 1
 
-    def _fill(self, first: int, last: int) -> None:
+    def fill(self, first: int, last: int) -> None:
         reply = self._client.get(self._table, self._chunk, f"{first}-{last}")
         if not reply or (reply.size, reply.etag) != (self.size, self._etag):
             raise UnusableFile(f"the archive's {self._table} file changed during its download")

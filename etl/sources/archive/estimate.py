@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...blockset import BlockSet
 from .archive import Archive, by_chunk, chunk_of
-from .download import RemoteFile, UnusableFile, reading_archive
+from .download import RemoteFile, UnusableFile, download, reading_archive
 from .pieces import Layout
 from .tables import BLOCKS, LOGS, TRANSACTIONS
 from .traces import TRACES
@@ -77,7 +77,6 @@ def _bytes_per_second(archive: Archive, file: RemoteFile) -> float:
     """The line's speed, or that of converting if the line is faster."""
     file.requests, began = file.requests[:_TRIAL_REQUESTS], time.monotonic()
     with suppress(UnusableFile):
-        file.start(archive.connections)
-        file.finish()
+        download([file], archive.connections)
     tried = sum(last - first + 1 for first, last in file.requests) or file.size
     return min(tried / (time.monotonic() - began), _CONVERTED_BYTES_PER_SECOND)

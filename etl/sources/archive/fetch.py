@@ -9,14 +9,14 @@ import pyarrow as pa
 from ...blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from ...errors import SourceError
 from ...runtime.processes import usable_cores
-from ...runtime.progress import Advance, progress
+from ...runtime.progress import Advance
 from ...runtime.runner import open_threads
 from ...store import Store
 from ...store.manifest import BLOCKS, blocks_of
 from ..block_fetch import Outcome, Staged, commit_staged
 from .archive import Archive, chunk_of
 from .client import CHUNK_BLOCKS
-from .download import UnusableFile, reading_archive
+from .download import UnusableFile, download, reading_archive
 from .tables import LOGS, TRANSACTIONS, Piece, convert, split_chunk
 from .tasks import map_chunks
 
@@ -34,21 +34,19 @@ def fetch_from_archive(
     try:
         _settle_unfinalized(store, archive, blocks, outcome)
         if due := archive.up_to_its_end(blocks - store.manifest().covered("logs")):
-            with (
-                map_chunks(_stage_chunk, store, archive, due, scheduler) as results,
-                progress("Fetching", len(due), "blocks") as advance,
-            ):
-                staged = _claiming(store, archive.chain_id, results, advance)
-                commit_staged(store, staged, outcome, final=LAST_POSSIBLE_BLOCK)
-            _settle_unfinalized(store, archive, blocks, outcome)
+            with map_chunks("Fetching", _stage_chunk, store, archive, due, scheduler) as results:
+                try:
+                    commit_staged(
+                        store, _claiming(store, archive.chain_id, results), outcome, LAST_POSSIBLE_BLOCK
+                    )
+                finally:
+                    _settle_unfinalized(store, archive, blocks, outcome)
     except SourceError as error:
         outcome.stopped_by = outcome.stopped_by or error
     outcome.missing = blocks - store.manifest().covered("logs")
 
 
-def _claiming(
-    store: Store, chain_id: int, results: Iterator[Staged], advance: Advance
-) -> Generator[Staged, None, None]:
+def _claiming(store: Store, chain_id: int, results: Iterator[Staged]) -> Generator[Staged, None, None]:
     """The store is bound to the chain only once there is something to put into it."""
     is_claimed = False
     for staged in results:
@@ -56,11 +54,10 @@ def _claiming(
             with store.edit() as edit:
                 edit.claim_chain(chain_id)
             is_claimed = True
-        advance(len(blocks_of(staged.parts)) + len(staged.failures))
         yield staged
 
 
-def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet) -> Staged:
+def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet, advance: Advance) -> Staged:
     def stage(piece: Piece) -> Staged:
         return convert(piece, archive.chain_id).stage(store, TAG)
 
@@ -69,10 +66,8 @@ def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet) -> Staged:
         with reading_archive():
             headers = archive.connections.submit(_headers_with_parent, archive, blocks)
             files = list(archive.connections.map(partial(archive.file, blocks=blocks), (TRANSACTIONS, LOGS)))
-            for file in files:
-                file.start(archive.connections)
-            transactions, logs = (file.finish() for file in files)
-            pieces = split_chunk(headers.result(), transactions, logs, blocks)
+            download(files, archive.connections, lambda share: advance(share * len(blocks)))
+            pieces = split_chunk(headers.result(), files[0].file, files[1].file, blocks)
             with archive.converting, open_threads(min(usable_cores() + 1, _MOST_CONVERTERS)) as converters:
                 for staged in converters.map(stage, pieces):
                     total.parts += staged.parts

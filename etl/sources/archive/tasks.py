@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
 from ...blockset import BlockSet
+from ...runtime.progress import Advance, progress
 from ...runtime.runner import open_threads
 from ...runtime.tasks import open_runner
 from ...store import Store
@@ -16,21 +16,34 @@ from .archive import Archive, by_chunk
 
 Result = TypeVar("Result")
 
+Task = Callable[[Store, Archive, BlockSet, Advance], Result]
+
 _CHUNKS_AT_ONCE = 3  # one is converted while the next two download
 
 
 @contextmanager
 def map_chunks(
-    task: Callable[[Store, Archive, BlockSet], Result],
+    doing: str,
+    task: Task[Result],
     store: Store,
     archive: Archive,
     blocks: BlockSet,
     scheduler: str | None,
 ) -> Iterator[Iterator[Result]]:
     workers = open_runner(store, scheduler) if scheduler else open_threads(_CHUNKS_AT_ONCE)
-    with _system_allocator(), workers as runner:
-        remote = _RemoteTask(task, store, archive.client.url, archive.chain_id)
-        yield runner.map(remote if scheduler else partial(task, store, archive), by_chunk(blocks).values())
+    with _system_allocator(), workers as runner, progress(doing, len(blocks), "blocks") as advance:
+        chunks = by_chunk(blocks).values()
+        if scheduler:
+            results = runner.map(_RemoteTask(task, store, archive.client.url, archive.chain_id), chunks)
+            yield _advancing(results, advance)
+        else:
+            yield runner.map(lambda own: task(store, archive, own, advance), chunks)
+
+
+def _advancing(results: Iterator[tuple[int, Result]], advance: Advance) -> Iterator[Result]:
+    for done, result in results:
+        advance(done)
+        yield result
 
 
 @contextmanager
@@ -46,11 +59,11 @@ def _system_allocator() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _RemoteTask(Generic[Result]):
-    task: Callable[[Store, Archive, BlockSet], Result]
+    task: Task[Result]
     store: Store
     url: str = field(repr=False)  # Dask logs a failed task, and a URL can hold a password
     chain_id: int
 
-    def __call__(self, blocks: BlockSet) -> Result:
+    def __call__(self, blocks: BlockSet) -> tuple[int, Result]:
         with _system_allocator(), closing(Archive(self.url, self.chain_id)) as archive:
-            return self.task(self.store, archive, blocks)
+            return len(blocks), self.task(self.store, archive, blocks, lambda _: None)

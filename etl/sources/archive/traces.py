@@ -13,13 +13,13 @@ from ...datasets import Type
 from ...datasets._arrow import floats
 from ...datasets.inner_transfers import Call
 from ...errors import SourceError
-from ...runtime.progress import progress
+from ...runtime.progress import Advance
 from ...store import Store
 from ..block_fetch import Outcome
 from ..trace_store import Place, add_traces, untraced_blocks
 from .archive import Archive
 from .client import CHUNK_BLOCKS
-from .download import UnusableFile, reading_archive
+from .download import UnusableFile, download, reading_archive
 from .pieces import Layout, read_pieces, split_blocks, tidy, where
 from .tasks import map_chunks
 
@@ -50,26 +50,23 @@ def trace_from_archive(
     if not (due := untraced_blocks(seen, blocks)):
         return None
     try:
-        with (
-            map_chunks(_trace_chunk, store, archive, due, scheduler) as results,
-            progress("Tracing", len(due), "blocks") as advance,
-        ):
+        with map_chunks("Tracing", _trace_chunk, store, archive, due, scheduler) as results:
             for traced in results:
                 add_traces(store, traced.calls, seen, traced.blocks)
                 outcome.traced += len(traced.blocks)
                 if traced.failed:
                     failure = f"Blocks {traced.failed} from {archive.host}: {traced.reason}."
-                advance(len(traced.blocks | traced.failed))
     except SourceError as error:
         return str(error)
     return failure
 
 
-def _trace_chunk(store: Store, archive: Archive, blocks: BlockSet) -> Traced:
+def _trace_chunk(store: Store, archive: Archive, blocks: BlockSet, advance: Advance) -> Traced:
     try:
         with reading_archive():
-            (file := archive.file(TRACES, blocks)).start(archive.connections)
-            return read_traces(store, file.finish(), blocks)
+            file = archive.file(TRACES, blocks)
+            download([file], archive.connections, lambda share: advance(share * len(blocks)))
+            return read_traces(store, file.file, blocks)
     except UnusableFile as error:
         return Traced(BlockSet(), {}, blocks, str(error))
 
