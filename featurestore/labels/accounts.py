@@ -10,7 +10,7 @@ from .views import USER_LABELS, connect, unlabelled
 
 
 def labels_as_of(store: StoreLike, blocks: BlockSet | None = None) -> pl.DataFrame:
-    """`address, label, source, bot_id`, from the evidence in `blocks` alone. The doubtful have no row."""
+    """`address, label, source, bot_id, strategy`, from `blocks` alone. The doubtful have no row."""
     with Store(store).read() as reader:
         if missing := unlabelled(reader.manifest, blocks):
             raise StoreError(f"Blocks {missing} are not labelled yet. Run `gtx label`.")

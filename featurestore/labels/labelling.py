@@ -1,37 +1,49 @@
-"""Run the sandwich rule over the blocks that it has not seen, and store its verdicts."""
+"""Run the rule over the blocks that it has not seen, and store what it finds."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
+from gtx.etl.runtime.processes import usable_cores
 from gtx.etl.runtime.progress import progress
+from gtx.etl.runtime.runner import open_threads
 from gtx.etl.runtime.tasks import open_runner
-from gtx.etl.store import Store, StoreLike
+from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.etl.store.manifest import Manifest, Part
 from gtx.etl.store.merge import merge_small_parts
-from gtx.sql import catalog
 
-from ..db.workspace import write_parquet
-from .views import VERDICTS, connect, rule_digest, rule_query, unlabelled
+from ..db import connection, scans
+from .findings import FINDINGS, LAST_STEPS, TABLES, rule_digest, steps
+from .losses import losses
+from .views import SUPPLIED, number, unlabelled
 
-# A task's memory grows with its logs, and each task pays once for planning the query.
-LOGS_PER_TASK = 8_000_000
+# A task's memory grows with its logs, and each task pays once for planning the steps.
+LOGS_PER_TASK = 1_500_000
+# Most steps have too few rows for DuckDB to share among cores, so tasks run side by side.
+MOST_TASKS_AT_ONCE = 4
+_FEWEST_LOGS_TO_SPLIT = 100_000
 
 
-def label_blocks(store: StoreLike = None, scheduler: str | None = None) -> BlockSet:
-    """Label what is new, and return the blocks that this call labelled."""
+def label_blocks(
+    store: StoreLike = None, scheduler: str | None = None, blocks: BlockSet | None = None
+) -> BlockSet:
+    """Label what is new, or only what is new among `blocks`. Return the blocks that this call labelled."""
     store, done = Store(store), BlockSet()
+    wanted = unlabelled(manifest := store.manifest(), blocks)
+    run = manifest.version
     # A second round picks up blocks that a reorganisation replaced during the first.
-    wanted = unlabelled(manifest := store.manifest())
-    while missing := unlabelled(manifest) & wanted:
+    while missing := unlabelled(manifest, wanted):
+        threads = min(usable_cores(), MOST_TASKS_AT_ONCE)
         with (
-            open_runner(store, scheduler) as runner,
+            open_runner(store, scheduler) if scheduler else open_threads(threads) as runner,
             progress("Labelling", len(missing), "blocks") as advance,
         ):
-            tasks = _stretches(manifest, missing, runner.workers)
-            for part, seen_version in runner.map(partial(_judge, store), tasks):
-                if _commit(store, part, seen_version):
+            for part, seen in runner.map(
+                partial(_find, store, run), _tasks(manifest, missing, runner.workers)
+            ):
+                if _commit(store, part, seen):
                     done |= part.blocks
                     advance(len(part.blocks))
         merge_small_parts(store)
@@ -39,10 +51,12 @@ def label_blocks(store: StoreLike = None, scheduler: str | None = None) -> Block
     return done
 
 
-def _stretches(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[BlockSet]:
+def _tasks(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[BlockSet]:
     """Pieces of `blocks` that end where stored parts do, so that no file is read for two of them."""
     parts = manifest.parts_with("logs", blocks)
-    limit = min(LOGS_PER_TASK, sum(part.files["logs"].rows for part in parts) / workers)
+    total = sum(part.files["logs"].rows for part in parts)
+    rounds = math.ceil(total / (LOGS_PER_TASK * workers)) or 1
+    limit = max(total / (rounds * workers), min(_FEWEST_LOGS_TO_SPLIT, LOGS_PER_TASK))
     ranges: list[tuple[int, int]] = []
     logs = 0
     for part in parts:
@@ -53,28 +67,56 @@ def _stretches(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[B
             ranges, logs = [], 0
 
 
-def _judge(store: Store, blocks: BlockSet) -> tuple[Part, int]:
-    """Stage the verdicts on these blocks. The part comes with the version of the store behind it."""
-    query = f"FROM ({rule_query()}) ORDER BY block_number, front_index, back_index, pool"
-    with store.read() as reader, connect(reader, catalog.words(query), blocks=blocks) as connection:
-        judged = unlabelled(reader.manifest, blocks)
-        part = store.stage_with(VERDICTS, rule_digest(), judged, partial(write_parquet, connection, query))
+def _find(store: Store, run: int, blocks: BlockSet) -> tuple[Part, int]:
+    """Stage the findings in these blocks. The part comes with the version of the store behind it."""
+    import pyarrow as pa
+
+    with store.read() as reader, connection.open_on(reader, _statements(reader, blocks, run)) as database:
+        tables = {}
+        for name, columns in TABLES.items():
+            declared = database.sql(scans.no_rows(columns)).to_arrow_table().schema
+            if name == "losses":
+                tables[name] = pa.Table.from_pylist(
+                    [*losses(database.sql("FROM pool_events").fetchall())], declared
+                )
+            else:
+                rows = database.sql(f"SELECT {', '.join(columns)} FROM {name} ORDER BY #1, #2")
+                tables[name] = rows.to_arrow_table().cast(declared)
+        part = store.stage(
+            FINDINGS, rule_digest(reader.manifest), unlabelled(reader.manifest, blocks), tables
+        )
         return part, reader.manifest.version
+
+
+def _statements(reader: StoreReader, blocks: BlockSet, run: int) -> Iterator[str]:
+    """Each step becomes a table, since most are read several times."""
+    tables = {step.name for step in steps() if not step.is_macro} - {"transfer_logs", "pool_states"}
+    yield f"SET threads = {math.ceil(usable_cores() / MOST_TASKS_AT_ONCE)}"
+    replace = {"labelling_run": number("labelling_run", run)}
+    blocks = unlabelled(reader.manifest, blocks)
+    for step in connection.definitions(reader, LAST_STEPS, blocks=blocks, supplied=SUPPLIED, replace=replace):
+        yield (
+            f"CREATE TEMP TABLE {step.name} AS {step.body}"
+            if step.name in tables
+            else connection.statement(step)
+        )
 
 
 def _commit(store: Store, part: Part, seen_version: int) -> bool:
     """Keep a part, unless its blocks were replaced, or labelled by another process, while it was made."""
-    if part.tag != rule_digest():
-        raise InputError(
-            "The cluster's workers have another labelling rule. Install this version of gtx on them."
-        )
     with store.edit() as edit:
         manifest = edit.manifest
         replaced = any(stored.born > seen_version for stored in manifest.parts_with("logs", part.blocks))
         is_stale = replaced and manifest.blocks_dropped_at > seen_version
         if not part.blocks or is_stale or part.blocks - unlabelled(manifest):
-            store.staged_path(part, VERDICTS).unlink()
+            for table in part.files:
+                store.staged_path(part, table).unlink()
             return False
-        edit.remove(old for old in manifest.parts_with(VERDICTS) if old.tag != rule_digest())
+        if part.tag != rule_digest(manifest):
+            raise InputError(
+                "The rule changed while these blocks were labelled. Run `gtx label` again and, on a cluster, "
+                "install this version of gtx on its workers."
+            )
+        edit.remove(old for old in manifest.parts if old.kind == FINDINGS and old.tag != part.tag)
         edit.add(part)
         return True

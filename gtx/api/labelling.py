@@ -1,15 +1,17 @@
-"""`gtx label`: find the sandwiches in the stored blocks, and label accounts by them."""
+"""`gtx label`: find the attacks in the stored blocks, and label accounts by them."""
 
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
+from gtx.api.sources import has_node, open_node
 from gtx.etl.blockset import BlockSet
-from gtx.etl.errors import StoreError
+from gtx.etl.errors import GtxError, StoreError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
+from gtx.featurestore.labels.findings import USER_EXCHANGES
 from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import USER_LABELS, labellable
 from gtx.featurestore.views import connect
@@ -17,7 +19,7 @@ from gtx.featurestore.views import connect
 if TYPE_CHECKING:
     import polars as pl
 
-    from gtx.etl.sources.files.tables.table import FileLike
+    from gtx.etl.sources.files.tables.text import FileLike
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +28,15 @@ LEADING_BOTS = 10
 
 @dataclass(frozen=True)
 class Bot:
+    """Columns of the view `leading_bots`."""
+
     bot_id: str
     attacks: int
     senders: int
     victims: int
-    profit_ether: float | None  # of the sandwiches that paid in WETH, before gas
-    gas_cost_ether: float
+    profit_ether: float | None  # the revenue, before gas and builder payments
+    gas_cost_ether: float | None
+    unvalued_attacks: int  # which those two leave out
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,9 @@ class LabelSummary:
     bots: int
     attackers: int  # the bots' senders
     doubtful: int
+    arbitrages: int
+    liquidations: int
+    jit_liquidity: int
     user_labels: int
     leading_bots: list[Bot]
 
@@ -55,16 +63,66 @@ def label(
     *,
     add: FileLike | pl.DataFrame | None = None,
     forget_added: bool = False,
+    exchanges: FileLike | None = None,
+    rpc: str | None = None,
     scheduler: str | None = None,
     store: StoreLike = None,
 ) -> LabelSummary:
-    """Label the blocks that are new. `add` gives the user's own labels, which win over derived ones."""
+    """Label the blocks that are new. `add` gives the user's own labels, which win over derived ones.
+
+    `exchanges` is a file of swap events, in place of any given before. A node, at `rpc` or ETH_RPC_URL, adds
+    builder payments and tokens' names.
+    """
     store = Store(store)
     if add is not None or forget_added:
         _change_user_labels(store, add, forget_added)
-    else:
+    elif exchanges is None:
         _require_logs(store)
-    return _summarize(store, label_blocks(store, scheduler))
+    if exchanges is not None:
+        _keep_exchanges(store, exchanges)
+    new_blocks = label_blocks(store, scheduler)
+    complete_from_node(store, rpc)
+    return _summarize(store, new_blocks)
+
+
+def complete_from_node(store: Store, rpc: str | None = None, blocks: BlockSet | None = None) -> None:
+    """Where a node is set, fetch the traces of the attacks' legs and the names of their tokens.
+
+    Labels need neither, so a node that fails is only a warning, and the next call asks again.
+    """
+    if not has_node(rpc) or store.manifest().simulated:
+        return
+    from gtx.api.fetching import fetch_traces
+    from gtx.etl.sources.node.tokens import fetch_tokens
+
+    with (
+        store.read() as reader,
+        connect(reader, ["untraced_legs", "unnamed_tokens"], blocks=blocks) as database,
+    ):
+        legs = database.sql("FROM untraced_legs").fetchall()
+        tokens = [token for (token,) in database.sql("FROM unnamed_tokens").fetchall()]
+    fetch_traces(store, legs, rpc)
+    try:
+        if tokens:
+            with open_node(store, rpc, needs_head=False) as (node, _):
+                fetch_tokens(store, node, tokens)
+    except GtxError as error:
+        log.warning(f"Some token names stay unknown. {error}")
+
+
+def _keep_exchanges(store: Store, file: FileLike) -> None:
+    import pyarrow as pa
+
+    from gtx.etl.sources.files.tables.text import read_text
+    from gtx.featurestore.labels.exchanges import parse_exchanges
+
+    listed = parse_exchanges(text := read_text(file), file)
+    with store.edit() as edit:
+        edit.remove(edit.manifest.parts_with(USER_EXCHANGES))
+        if listed:
+            edit.add(
+                store.stage(USER_EXCHANGES, "", BlockSet(), {USER_EXCHANGES: pa.table({"text": [text]})})
+            )
 
 
 def _change_user_labels(store: Store, add: FileLike | pl.DataFrame | None, forget_added: bool) -> None:
@@ -102,18 +160,17 @@ def _require_logs(store: Store) -> None:
 
 def _summarize(store: Store, new_blocks: BlockSet) -> LabelSummary:
     with store.read() as reader, connect(reader, ["leading_bots", "label_totals"]) as connection:
-        bots = [Bot(*row) for row in connection.execute("FROM leading_bots").fetchall()]
-        [(sandwiches, victims, doubtful)] = connection.execute("FROM label_totals").fetchall()
+        columns = ", ".join(field.name for field in fields(Bot))
+        bots = [Bot(*row) for row in connection.execute(f"SELECT {columns} FROM leading_bots").fetchall()]
+        totals = connection.sql("FROM label_totals")
         return LabelSummary(
             simulated=reader.manifest.simulated,
             blocks=labellable(reader.manifest),
             new_blocks=new_blocks,
             attacks=sum(bot.attacks for bot in bots),
-            sandwiches=sandwiches,
-            victims=victims,
             bots=len(bots),
             attackers=sum(bot.senders for bot in bots),
-            doubtful=doubtful,
             user_labels=reader.manifest.rows(USER_LABELS),
             leading_bots=bots[:LEADING_BOTS],
+            **dict(zip(totals.columns, totals.fetchall()[0], strict=True)),
         )

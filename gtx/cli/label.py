@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtx.cli.options import JsonOption, SchedulerOption, new_app
+from gtx.cli.options import JsonOption, RpcOption, SchedulerOption, new_app
 
 if TYPE_CHECKING:
     from gtx.api.labelling import LabelSummary
@@ -25,14 +25,26 @@ def label(
     forget_added: Annotated[
         bool, typer.Option("--forget-added", help="Remove the labels that you added before.")
     ] = False,
+    exchanges: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Swap events of your own, as TOML, in place of any given before."),
+    ] = None,
+    rpc: RpcOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the sandwich attacks in the stored blocks, and label accounts by them."""
+    """Find the sandwich attacks in the stored blocks, with their money and victims, and label accounts."""
     from gtx.api import labelling
     from gtx.cli.output import print_json
 
-    summary = labelling.label(add=add, forget_added=forget_added, scheduler=scheduler, store=context.obj)
+    summary = labelling.label(
+        add=add,
+        forget_added=forget_added,
+        exchanges=exchanges,
+        rpc=rpc,
+        scheduler=scheduler,
+        store=context.obj,
+    )
     if as_json:
         print_json(summary)
     else:
@@ -52,6 +64,10 @@ def print_summary(summary: LabelSummary) -> None:
         print(
             f"{count(summary.attackers, 'attacking sender')} of {count(summary.bots, 'bot')}; "
             f"{count(summary.doubtful, 'doubtful sender')} left unlabelled."
+        )
+        print(
+            f"Also {count(summary.arbitrages, 'arbitrage')}, {count(summary.liquidations, 'liquidation')} "
+            f"and {count(summary.jit_liquidity, 'position')} of just-in-time liquidity."
         )
     if summary.user_labels or not summary.blocks:
         print(f"The store holds {count(summary.user_labels, 'label')} of your own.")

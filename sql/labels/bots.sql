@@ -1,20 +1,13 @@
--- One row per account that belongs to a bot. A bot is all that is connected through the two legs of an
--- attack, a contract that keeps an attack's tokens, or a bot_id that the user gave. A router keeps none.
--- It takes the user's name for it, or else the address of its first attacker, so later blocks rarely rename it.
+-- One row per account that belongs to a bot. A bot is all that is connected through the legs of an attack, its
+-- own contract, or a bot_id that the user gave. It takes the user's name for it, or else the address of the
+-- contract, or the sender, of the attack that was labelled first. So no block that is stored later renames it.
 WITH RECURSIVE links AS (
-    SELECT
-        to_hex_text(front_sender) AS founder,
-        to_hex_text(member) AS member,
-        min(block_number) AS since
-    FROM (
-        SELECT *, unnest([front_sender, back_sender, private_contract]) AS member
-        FROM all_verdicts
-        WHERE verdict = 'sandwich'
-    )
+    SELECT coalesce(contract, senders[1]) AS founder, member, min([run, block_number, first_index]) AS since
+    FROM (SELECT *, unnest(list_append(senders, contract)) AS member FROM found_attacks)
     WHERE member IS NOT NULL
     GROUP BY ALL
     UNION ALL
-    SELECT bot_id, address, -1 FROM stored_user_labels WHERE bot_id IS NOT NULL
+    SELECT encode(bot_id), to_bytes(address), [] FROM stored_user_labels WHERE bot_id IS NOT NULL
 ),
 
 edges AS (
@@ -23,15 +16,20 @@ edges AS (
     SELECT member, founder FROM links
 ),
 
-oldest(address, origin) USING KEY (address) AS (
+oldest(account, first) USING KEY (account) AS (
     SELECT founder, {'since': min(since), 'name': founder} FROM links GROUP BY founder
     UNION ALL
-    SELECT edges.other, min(oldest.origin)
+    SELECT edges.other, min(oldest.first)
     FROM oldest
-    JOIN edges ON edges.one = oldest.address
-    LEFT JOIN recurring.oldest AS known ON known.address = edges.other
-    WHERE known.origin IS NULL OR oldest.origin < known.origin
+    JOIN edges ON edges.one = oldest.account
+    LEFT JOIN recurring.oldest AS known ON known.account = edges.other
+    WHERE known.first IS NULL OR oldest.first < known.first
     GROUP BY edges.other
 )
 
-SELECT address, origin.name AS bot_id FROM oldest
+SELECT
+    account,
+    to_hex_text(account) AS address,
+    CASE WHEN first.since = [] THEN decode(first.name) ELSE '0x' || lower(hex(first.name)) END AS bot_id
+FROM oldest
+SEMI JOIN links ON member = account

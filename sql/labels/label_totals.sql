@@ -1,8 +1,11 @@
 -- One row of counts, for the summary that `gtx label` prints.
 SELECT
-    (SELECT count(*) FROM all_verdicts WHERE verdict = 'sandwich') AS pools_attacked,
+    coalesce(sum(len(pools)), 0) AS sandwiches,
     (
-        SELECT count(*)
-        FROM (SELECT DISTINCT block_number, unnest(victim_indexes) FROM all_verdicts WHERE verdict = 'sandwich')
+        SELECT count(*) FROM (SELECT DISTINCT block_number, unnest(victim_indexes(pools)) FROM found_attacks)
     ) AS victims,
-    (SELECT count(*) FROM round_trippers WHERE NOT attacks) AS doubtful
+    (SELECT count(*) FROM doubtful_senders) AS doubtful,
+    count(*) FILTER (strategy = 'arbitrage') AS arbitrages,
+    count(*) FILTER (strategy = 'liquidation') AS liquidations,
+    count(*) FILTER (strategy = 'jit_liquidity') AS jit_liquidity
+FROM all_verdicts

@@ -1,2 +1,3 @@
--- The smaller of two positive amounts over the larger: 1 where they are equal.
-CREATE MACRO likeness(one, other) AS least(one::DOUBLE, other::DOUBLE) / greatest(one::DOUBLE, other::DOUBLE)
+-- The smaller of two amounts over the larger: 1 where they are equal, and 0 where either is 0 or missing.
+CREATE MACRO likeness(one, other) AS
+    if(one::DOUBLE > 0 AND other::DOUBLE > 0, least(one / other, other / one), 0)

@@ -9,6 +9,8 @@
 --   gas_limit: The most gas that it could hold
 --   base_fee_wei: Price of one gas that is burnt; null before London
 --   transaction_count: Number of transactions in it
+--   extra_data: The header's free bytes; null where they were not stored
+--   builder: What the builder calls itself in those, which is unchecked; or else the fee recipient
 SELECT
     block_number,
     to_hex_text(block_hash) AS block_hash,
@@ -18,5 +20,7 @@ SELECT
     gas_used,
     gas_limit,
     base_fee_wei,
-    transaction_count
+    transaction_count,
+    to_hex_text(extra_data) AS extra_data,
+    builder_name(extra_data, stored_blocks.fee_recipient) AS builder
 FROM stored_blocks

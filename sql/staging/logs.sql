@@ -9,6 +9,8 @@
 --   topic2: Second indexed field
 --   topic3: Third indexed field
 --   data: The other fields, as 32-byte words
+--   block_time: Time of the block, in UTC
+--   transaction_hash: Hash of the transaction
 SELECT
     block_number,
     transaction_index,
@@ -18,5 +20,8 @@ SELECT
     to_hex_text(topic1) AS topic1,
     to_hex_text(topic2) AS topic2,
     to_hex_text(topic3) AS topic3,
-    to_hex_text(data) AS data
+    to_hex_text(data) AS data,
+    tx.block_time,
+    to_hex_text(tx.transaction_hash) AS transaction_hash
 FROM stored_logs
+LEFT JOIN stored_transactions AS tx USING (block_number, transaction_index)

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -22,8 +23,23 @@ def released(request, tmp_path):
 def test_its_views_have_the_rows_that_they_had(released):
     for view, expected in json.loads((released.root.parent / "views.json").read_text()).items():
         assert expected["rows"], view
-        assert fingerprint(released, view, expected["columns"]) == expected, view
+        found = fingerprint(released, view, expected["columns"])
+        if view in ("sandwiches", "labels"):  # The rule finds more than it did, and counts the money anew.
+            assert found["rows"] >= expected["rows"], view
+        else:
+            assert found == expected, view
     run_gtx(released.root, "verify")
+
+
+def test_its_attacks_stay_and_labelling_adds_their_losses_with_no_fetch(released):
+    verdicts = pl.read_parquet(released.root / "data/verdicts").filter(verdict="sandwich")
+    then = {(block, f"0x{sender.hex()}") for block, sender in verdicts["block_number", "front_sender"].rows()}
+    query = "SELECT block_number, attacker FROM sandwiches JOIN labels ON address = attacker"
+    waiting = set(gtx.query(query, store=released).rows())
+    assert gtx.label(store=released).new_blocks == released.manifest().covered()
+    assert set(gtx.query(query, store=released).rows()) == waiting >= then != set()
+    assert gtx.query("SELECT min(loss_share) FROM victims", store=released).item() > 0
+    assert not released.manifest().parts_with("verdicts")
 
 
 def test_its_model_scores_as_it_did(released):

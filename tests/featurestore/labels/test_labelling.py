@@ -6,7 +6,7 @@ import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.featurestore.labels import labelling
 from gtx.featurestore.labels.labelling import label_blocks
-from gtx.featurestore.labels.views import VERDICTS, unlabelled
+from gtx.featurestore.labels.views import unlabelled
 from tests.featurestore.labels.blocks import add_blocks, attack, buy, name_of, rows
 from tests.support import run_gtx
 
@@ -23,15 +23,21 @@ def test_only_new_blocks_are_labelled_and_small_parts_are_merged(store):
     before = store.manifest()
     assert not label_blocks(store)
     assert store.manifest() == before
-    assert len(before.parts_with(VERDICTS)) < 4
+    assert len(before.parts_with("acts")) < 4
     assert attackers(store) == names[:4] + names[5:]
+
+
+def test_only_the_blocks_asked_for_are_labelled(store):
+    add_blocks(store, {number: attack("a") for number in range(4)})
+    assert label_blocks(store, blocks=BlockSet.of([2, 9])) == BlockSet.of([2])
+    assert unlabelled(store.manifest()) == BlockSet.of([0, 1, 3])
 
 
 def test_the_views_cover_blocks_that_are_not_labelled_yet(store):
     add_blocks(store, {1: attack("a")})
     label_blocks(store)
     add_blocks(store, {2: attack("b")})
-    queries = [f"FROM {view} ORDER BY ALL" for view in ("sandwiches", "labels")]
+    queries = [f"FROM {view} ORDER BY ALL" for view in ("sandwiches", "labels", "attack_balances")]
     live = [gtx.query(query, store=store) for query in queries]
     assert attackers(store) == ["a", "b"]
     label_blocks(store)
@@ -43,7 +49,7 @@ def test_the_views_cover_blocks_that_are_not_labelled_yet(store):
 def test_an_empty_store_has_the_same_columns(store, tmp_path):
     add_blocks(store, {1: attack("a")})
     label_blocks(store)
-    for view in ("swaps", "sandwiches", "near_misses", "labels"):
+    for view in ("swaps", "attacks", "victims", "sandwiches", "near_misses", "labels", "prices"):
         assert rows(tmp_path / "none", f"DESCRIBE {view}") == rows(store, f"DESCRIBE {view}")
 
 
@@ -62,15 +68,15 @@ def test_a_reorganisation_withdraws_its_sandwiches(store):
 )
 def test_a_change_during_labelling_leaves_no_stale_or_double_row(store, monkeypatch, meanwhile, expected):
     add_blocks(store, {1: attack("a"), 2: attack("old")})
-    judge = labelling._judge
+    judge = labelling._find
 
     def judge_then_interfere(*arguments):
-        monkeypatch.setattr(labelling, "_judge", judge)
+        monkeypatch.setattr(labelling, "_find", judge)
         judged = judge(*arguments)
         meanwhile(store)
         return judged
 
-    monkeypatch.setattr(labelling, "_judge", judge_then_interfere)
+    monkeypatch.setattr(labelling, "_find", judge_then_interfere)
     label_blocks(store)
     assert not unlabelled(store.manifest())
     assert attackers(store) == expected
@@ -86,7 +92,7 @@ def test_many_tasks_on_a_cluster_give_the_same_rows(store, monkeypatch):
     monkeypatch.setattr(labelling, "LOGS_PER_TASK", 1)
     with LocalCluster(n_workers=2, processes=False, dashboard_address=None, protocol="inproc") as cluster:
         gtx.label(scheduler=cluster.scheduler_address, store=store)
-    assert len(store.manifest().parts_with(VERDICTS)) == 4
+    assert len(store.manifest().parts_with("acts")) == 4
     assert rows(store, "FROM sandwiches ORDER BY ALL") == live
 
 

@@ -15,7 +15,7 @@ from tests.support import run_gtx
 def labels(store, blocks=None):
     found = labels_as_of(store, blocks)
     assert found["address"].is_unique().all()
-    return {name_of(address): (label, source) for address, label, source, _ in found.rows()}
+    return {name_of(address): (label, source) for address, label, source, *_ in found.rows()}
 
 
 def bots(store, blocks=None):
@@ -69,9 +69,11 @@ def test_a_bot_is_a_connected_component_of_senders_and_contracts(store):
     assert bots(store) == sorted(sorted(m for m in group if m[0] == "s") for group in expected.subsets())
 
 
-def test_a_bot_keeps_its_id_as_it_gains_senders(store):
-    add_blocks(store, {1: attack("z", bot="bot"), 2: attack("a", bot="bot")})
-    assert rows(store, "SELECT DISTINCT bot_id FROM labels WHERE label = 1") == [(text("z"),)]
+def test_neither_earlier_nor_later_blocks_rename_a_bot(store):
+    for number, sender, contract in ((5, "z", "bot"), (9, "a", "bot"), (1, "z", "older contract")):
+        add_blocks(store, {number: attack(sender, bot=contract)})
+        gtx.label(store=store)
+        assert rows(store, "SELECT DISTINCT bot_id FROM attacks") == [(text("bot"),)]
 
 
 def test_the_users_labels_win_and_the_newest_of_them_wins(store):

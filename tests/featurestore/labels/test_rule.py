@@ -1,20 +1,24 @@
 """The sandwich rule, on blocks small enough to check on paper."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pytest
 
 import gtx
-from benchmarks.label_loop import find_sandwiches
 from gtx.etl.store import Store
+from gtx.featurestore.labels.labelling import label_blocks
 from tests.featurestore.labels.blocks import (
     V4_SWAP,
+    Pool,
     Transaction,
     add_blocks,
+    address,
     attack,
     buy,
     event,
+    logging,
+    name_of,
     rows,
     sell,
     transfer,
@@ -40,91 +44,163 @@ def unwrapping(sender, paid, received):
     )
 
 
-def on_v4(sender, amount0, amount1, pool="pool"):
-    return Transaction(
-        sender, sender[:3], [event("manager", V4_SWAP, [pool, "x"], [amount0, amount1, 1, 1, 1, 1])]
-    )
+def on_v4(sender, ether, tokens, *, pool="pool", via=None, claims=False):
+    """A swap in a pool of ether itself, before Glamsterdam. What the trader pays is negative."""
+    holder = via or sender
+    moved = transfer("token", *(("manager", holder) if tokens > 0 else (holder, "manager")), abs(tokens))
+    if claims:
+        parties = ["", holder] if tokens > 0 else [holder, ""]
+        signature = "Transfer(address,address,address,uint256,uint256)"
+        moved = event("manager", signature, [*parties, "token"], [holder, abs(tokens)])
+    swap = event("manager", V4_SWAP, [pool, "x"], [ether, tokens, 0, 0, 0, 0])
+    return Transaction(sender, via or "router", [swap, moved])
 
 
 def curve(sender, sold_id, sold, bought_id, bought):
-    signature = "TokenExchange(address,int128,uint256,int128,uint256)"
-    return Transaction(
-        sender, "pool", [event("pool", signature, [sender], [sold_id, sold, bought_id, bought])]
-    )
+    coins, signature = ("weth", "one", "two"), "TokenExchange(address,int128,uint256,int128,uint256)"
+    logs = [
+        transfer(coins[sold_id], sender, "pool", sold),
+        transfer(coins[bought_id], "pool", sender, bought),
+    ]
+    logs.append(event("pool", signature, [sender], [sold_id, sold, bought_id, bought]))
+    return Transaction(sender, "pool", logs)
 
 
 def with_dust(transaction, payer, payee):
-    return transaction + Transaction("", "", [transfer("pool token", payer, payee, 2)])
+    return transaction + logging(transfer("pool token", payer, payee, 2))
 
 
-# name: the block, its sandwiches as (front, victims, back, profit), and the reasons of its near misses
+def changed(block, change):
+    """The same transactions, each with its logs passed through a function."""
+    return [transaction._replace(logs=change(transaction.logs)) for transaction in block]
+
+
+def as_nfts(logs):
+    return [log | {"topic3": log["data"], "data": b""} for log in logs[:2]]
+
+
+def paying(back, payee):
+    """A sale whose proceeds go to somebody else."""
+    return back._replace(
+        logs=[back.logs[0], back.logs[1] | {"topic2": address(payee).rjust(32, b"\0")}, back.logs[2]]
+    )
+
+
+# name: the block, its attacks as (legs, victims, the attacker's gain in WETH), and the reasons of near misses
+ONE = [([0, 2], [1], 10)]
 CASES = {
-    "one sender": (attack("a"), [(0, [1], 2, 10)], []),
-    "two senders of one contract": (attack("a", "b", bot="bot"), [(0, [1], 2, 10)], []),
+    "one sender": (attack("a"), ONE, []),
+    "two senders of one contract": (attack("a", "b", bot="bot"), ONE, []),
     "the front buys for the back's sender": (
         [buy("a", 100, 1000, funds="b"), VICTIM, sell("b", 1000, 110)],
-        [(0, [1], 2, 10)],
+        ONE,
         [],
     ),
-    "a sale is attacked": (
-        [sell("a", 1000, 100), sell("victim", 500, 40), buy("a", 100, 1200)],
-        [(0, [1], 2, 200)],
+    "the tokens lie in a vault": (
+        [buy("a", 100, 1000, funds="vault"), VICTIM, sell("a", 1000, 110, funds="vault")],
+        ONE,
         [],
     ),
-    "several victims among other trades": (
-        [buy("a", 100, 1000), VICTIM, sell("x", 9, 1), BYSTANDER, buy("y", 5, 30), sell("a", 1000, 110)],
-        [(0, [1, 4], 5, 10)],
+    "the proceeds go to another wallet": (
+        [*attack("a", bot="bot")[:2], paying(sell("a", 1000, 110, **BOT), "cold")],
+        ONE,
         [],
     ),
-    "half is kept": ([buy("a", 100, 1000), VICTIM, sell("a", 500, 60)], [(0, [1], 2, 10)], []),
-    "old stock is sold too": ([buy("a", 100, 1000), VICTIM, sell("a", 2000, 240)], [(0, [1], 2, 20)], []),
-    "equal legs of 256 bits": (
-        [buy("a", 2**255 + 1, 2**250), VICTIM, sell("a", 2**250, 2**255 + 8)],
-        [(0, [1], 2, 7)],
+    "ether through a router": ([wrapping("a", 100, 1000), VICTIM, unwrapping("a", 1000, 110)], ONE, []),
+    "an unknown exchange": (changed(attack("a", "b", bot="bot"), lambda logs: logs[:2]), ONE, []),
+    "a sale is attacked": ([sell("a", 1000, 100), sell("victim", 500, 40), buy("a", 90, 1000)], ONE, []),
+    "the profit is kept in the token": (
+        [buy("a", 100, 1000), VICTIM, sell("a", 800, 100)],
+        [([0, 2], [1], None)],
         [],
     ),
-    "a leg of two swaps": (
-        [buy("a", 50, 600) + buy("a", 50, 400), VICTIM, sell("a", 1000, 110)],
-        [(0, [1], 2, 10)],
+    "legs far apart, among other trades": (
+        [
+            buy("a", 100, 1000),
+            VICTIM,
+            sell("x", 9, 1),
+            *[BYSTANDER] * 50,
+            buy("y", 5, 30),
+            sell("a", 1000, 110),
+        ],
+        [([0, 54], [1, 53], 10)],
         [],
     ),
-    "two attacks in one pool": (attack("a") * 2, [(0, [1], 2, 10), (3, [4], 5, 10)], ["no victim"]),
+    "half is kept": ([buy("a", 100, 1000), VICTIM, sell("a", 500, 60)], [([0, 2], [1], -40)], []),
+    "old stock is sold too": ([buy("a", 100, 1000), VICTIM, sell("a", 2000, 240)], [([0, 2], [1], 140)], []),
+    "amounts of 255 bits": (
+        [buy("a", 2**254 + 1, 2**250), VICTIM, sell("a", 2**250, 2**254 + 2**230)],
+        [([0, 2], [1], 2**230 - 1)],
+        [],
+    ),
+    "a leg of two swaps": ([buy("a", 50, 600) + buy("a", 50, 400), VICTIM, sell("a", 1000, 110)], ONE, []),
+    "three senders, two fronts and one back": (
+        [buy("a", 100, 1000, **BOT), VICTIM, buy("b", 20, 150, **BOT), VICTIM, sell("c", 1150, 140, **BOT)],
+        [([0, 2, 4], [1, 3], 20)],
+        [],
+    ),
+    "one front and two backs": (
+        [buy("a", 100, 1000), VICTIM, sell("a", 920, 101), VICTIM, sell("a", 80, 10)],
+        [([0, 2, 4], [1, 3], 11)],
+        [],
+    ),
+    "an earlier trade of the bot's is no leg": (
+        [buy("a", 60, 700), BYSTANDER, *attack("a")],
+        [([2, 4], [3], 10)],
+        [],
+    ),
+    "two attacks in one pool": (attack("a") * 2, [*ONE, ([3, 5], [4], 10)], []),
+    "two attacks by four senders": (
+        attack("a", "b", bot="bot") + attack("c", "d", bot="bot"),
+        [*ONE, ([3, 5], [4], 10)],
+        [],
+    ),
     "a sale between two attacks is not a victim": (
-        [*attack("a"), sell("x", 900, 80), buy("a", 100, 1100), VICTIM, sell("a", 1100, 110)],
-        [(0, [1], 2, 10), (4, [5], 6, 10)],
+        [*attack("a"), sell("x", 900, 80), *attack("a")],
+        [*ONE, ([4, 6], [5], 10)],
         [],
     ),
-    "one leg closes an attack and opens the next": (
-        [buy("a", 100, 1000), VICTIM, sell("a", 2000, 220), sell("x", 900, 80), buy("a", 110, 1100)],
-        [(0, [1], 2, 10), (2, [3], 4, 100)],
+    "a purchase is attacked, and then a sale": (
+        [*attack("a"), sell("a", 700, 70), sell("x", 900, 80), buy("a", 65, 700)],
+        [*ONE, ([3, 5], [4], 5)],
         [],
     ),
-    "nested attacks": (
+    "one leg closes a position and opens the opposite": (
+        [buy("a", 100, 1000), VICTIM, sell("a", 2000, 220), sell("x", 900, 80), buy("a", 100, 1000)],
+        [([0, 2, 4], [1, 3], 20)],
+        [],
+    ),
+    "two bots around one victim": (
         [buy("outer", 100, 1000), *attack("inner"), sell("outer", 1000, 105)],
-        [(0, [1, 2], 4, 5), (1, [2], 3, 10)],
+        [([0, 4], [1, 2], 5), ([1, 3], [2], 10)],
         [],
     ),
     "a losing pool of a winning attack": (
         [
             buy("a", 100, 1000) + buy("a", 10, 10, pool="other"),
-            VICTIM + buy("victim", 1, 1, pool="other"),
+            VICTIM,
+            buy("second victim", 1, 1, pool="other"),
             sell("a", 1000, 110) + sell("a", 10, 9, pool="other"),
         ],
-        [(0, [1], 2, -1), (0, [1], 2, 10)],
+        [([0, 3], [1, 2], 9)],
         [],
     ),
-    "one sender on V4 with no transfers": (
+    "ether itself on V4": (
         [on_v4("a", -100, 1000), on_v4("victim", -50, 400), on_v4("a", 110, -1000)],
-        [(0, [1], 2, 10)],
+        ONE,
         [],
     ),
-    "two senders on V4 with no transfers": (
-        [on_v4("bot1", -100, 1000), on_v4("victim", -50, 400), on_v4("bot2", 110, -1000)],
+    "claims that never leave V4": (
+        [
+            on_v4("a", -100, 1000, via="bot", claims=True),
+            on_v4("victim", -50, 400),
+            on_v4("b", 110, -1000, via="bot", claims=True),
+        ],
+        ONE,
         [],
-        ["no keeper"],
     ),
     "another pool of the same contract": (
-        [on_v4("a", -100, 1000), on_v4("victim", -50, 400, "other"), on_v4("a", 110, -1000)],
+        [on_v4("a", -100, 1000), on_v4("victim", -50, 400, pool="other"), on_v4("a", 110, -1000)],
         [],
         ["no victim"],
     ),
@@ -135,10 +211,13 @@ CASES = {
             curve("y", 0, 5, 1, 4),
             curve("a", 1, 99, 0, 101),
         ],
-        [(0, [2], 3, 1)],
+        [([0, 3], [2], 1)],
         [],
     ),
+    "swap events that move nothing": (changed(attack("a"), lambda logs: logs[2:]), [], ["no keeper"]),
+    "NFTs that change hands": (changed(attack("a"), as_nfts), [], []),
     "strangers on one router": (attack("a", "b"), [], []),
+    "strangers on an unknown exchange": (changed(attack("a", "b"), lambda logs: logs[:2]), [], []),
     "strangers for whom the router wraps ether": (
         [wrapping("a", 100, 1000), buy("victim", 50, 400, via="other"), unwrapping("b", 1000, 110)],
         [],
@@ -153,13 +232,14 @@ CASES = {
         [],
         [],
     ),
-    "three clients of a custodian": (
-        [buy("c", 7, 70, **BOT), *attack("a", "b", bot="bot")],
-        [],
-        [],
-    ),
+    "three clients of a custodian": ([buy("c", 7, 70, **BOT), *attack("a", "b", bot="bot")], [], []),
     "two clients of a custodian": (
         [buy("a", 100, 1000, **BOT), VICTIM, BYSTANDER, sell("b", 950, 105, **BOT)],
+        [],
+        ["unlike legs"],
+    ),
+    "a market maker": (
+        [buy("a", 100, 1000, **BOT), VICTIM, sell("a", 2600, 290, **BOT)],
         [],
         ["unlike legs"],
     ),
@@ -175,44 +255,40 @@ CASES = {
         ["no victim"],
     ),
     "a loss": ([buy("a", 100, 1000), VICTIM, sell("a", 1000, 99)], [], ["no profit"]),
+    "a better price, but a loss after tax": (
+        [
+            buy("a", 100, 1000),
+            VICTIM,
+            sell("a", 900, 99) + logging(transfer("pool token", "a", "taxman", 100)),
+        ],
+        [],
+        ["no profit"],
+    ),
     "a tenth is sold": ([buy("a", 100, 1000), VICTIM, sell("a", 100, 11)], [], ["unlike legs"]),
 }
-COLUMNS = "block_number, front_index, victim_indexes, back_index, profit"
+ATTACKS = """
+SELECT attacks.block_number, leg_indexes, victim_indexes, amount::VARCHAR
+FROM attacks
+LEFT JOIN attack_balances ON attack_balances.attack_id = attacks.attack_id AND token LIKE '0xc02aaa%'
+ORDER BY ALL
+"""
 
 
 @pytest.fixture(scope="module")
-def cases_store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("cases"))
+def found(tmp_path_factory):
+    store, found = Store(tmp_path_factory.mktemp("cases")), defaultdict(lambda: ([], []))
     add_blocks(store, {number: block for number, (block, _, _) in enumerate(CASES.values())})
-    gtx.label(store=store)
-    return store
-
-
-@pytest.fixture(scope="module")
-def verdicts(cases_store):
-    found = defaultdict(lambda: ([], []))
-    for block, *sandwich, profit in rows(cases_store, f"SELECT {COLUMNS} FROM sandwiches ORDER BY ALL"):
-        found[block][0].append((*sandwich, int(profit)))
-    for block, reason in rows(cases_store, "SELECT block_number, reason FROM near_misses"):
+    label_blocks(store)
+    for block, legs, victims, gain in rows(store, ATTACKS):
+        found[block][0].append((legs, victims, gain and int(gain)))
+    for block, reason in rows(store, "SELECT block_number, reason FROM near_misses"):
         found[block][1].append(reason)
     return found
 
 
 @pytest.mark.parametrize(("number", "name"), [*enumerate(CASES)])
-def test_case(verdicts, number, name):
-    assert verdicts[number] == CASES[name][1:]
-
-
-def test_the_pools_of_one_attack_share_its_id_and_its_gas(cases_store):
-    block = list(CASES).index("a losing pool of a winning attack")
-    query = f"SELECT attack_id, gas_cost_ether FROM sandwiches WHERE block_number = {block}"
-    assert rows(cases_store, query) == [(f"{block}-0-2", pytest.approx(0.001))] * 2
-
-
-def test_profit_is_in_ether_only_where_weth_is_paid_in(cases_store):
-    blocks = [list(CASES).index(name) for name in ("one sender", "a sale is attacked")]
-    query = f"SELECT profit_ether FROM sandwiches WHERE block_number IN {blocks} ORDER BY block_number"
-    assert rows(cases_store, query) == [(10e-18,), (None,)]
+def test_case(found, number, name):
+    assert found[number] == CASES[name][1:]
 
 
 def test_legs_in_two_blocks_are_no_attack(store):
@@ -220,36 +296,43 @@ def test_legs_in_two_blocks_are_no_attack(store):
     assert gtx.label(store=store).attacks == 0
 
 
-@pytest.mark.parametrize("traders", [1, 1000])
-def test_two_thousand_swaps_in_one_pool(store, traders):
-    """With one trader every other trade is a victim; with a thousand, each round trip encloses the next."""
-    if traders == 1:
-        block, attacks, victims = attack("a") * 667, 667, 667
-    else:
-        names = [f"trader{n}" for n in range(traders)]
-        block = [buy(name, 100, 1000) for name in names] + [sell(name, 1000, 110) for name in reversed(names)]
-        attacks, victims = 999, 999
-    add_blocks(store, {1: block})
-    summary = gtx.label(store=store)
-    assert (summary.attacks, summary.victims) == (attacks, victims)
+@pytest.mark.slow
+def test_thousands_of_trades_in_one_pool_give_no_more_rows_than_trades(store):
+    names = [f"trader{n}" for n in range(1000)]
+    crowd = [buy(name, 100, 1000) for name in names] + [sell(name, 1000, 110) for name in reversed(names)]
+    one_front = [buy("a", 100, 1000), *[VICTIM] * 2000, sell("a", 1000, 110)]
+    add_blocks(store, {1: attack("a") * 667, 2: one_front, 3: crowd})
+    label_blocks(store)
+    query = "SELECT block_number, count(DISTINCT attack_id), count(*) FROM victims GROUP BY ALL ORDER BY ALL"
+    assert rows(store, query) == [(1, 667, 667), (2, 1, 2000)]
+    assert rows(store, "SELECT count(*) FROM near_misses WHERE reason = 'crowd'") == [(999,)]
 
 
-def test_the_rule_agrees_with_a_plain_loop_on_random_blocks(store):
-    rng = random.Random(0)
-
-    def transaction():
-        sender, via = rng.choice("abcde"), rng.choice(["router", "bot", "other"])
-        options = {"via": via, "funds": rng.choice([sender, sender, via, "a"])}
-        trades = []
-        for pool in rng.sample(["pool", "pool", "second"], rng.choice([1, 1, 1, 2])):
-            ether, tokens = rng.choice([95, 100, 105, 1000]) * 10**6, rng.choice([100, 100, 120]) * 10**9
-            trade, amounts = rng.choice([(buy, (ether, tokens)), (sell, (tokens, ether))])
-            trades.append(trade(sender, *amounts, pool=pool, **options))
-        return sum(trades[1:], trades[0])
-
-    add_blocks(store, {number: [transaction() for _ in range(rng.randint(3, 9))] for number in range(4000)})
-    found = rows(
-        store, "SELECT block_number, pool, front_index, back_index, victim_indexes, profit FROM sandwiches"
-    )
-    assert len(found) > 200
-    assert sorted((*row[:-1], int(row[-1])) for row in found) == sorted(find_sandwiches(store.root))
+@pytest.mark.slow
+def test_attacks_among_random_trades_are_found_with_what_a_second_pool_pays_without_them(store):
+    rng, blocks, expected = random.Random(0), {}, {}
+    for number in range(300):
+        depth = {"weth": rng.randrange(10**19, 10**21), "token": rng.randrange(10**6, 10**33)}
+        pool, peaceful = Pool("pool", **depth), Pool("pool", **depth)
+        paid, other = rng.sample(list(depth), 2)
+        front = depth[paid] // rng.randint(10, 50)
+        bought = pool.quote(paid, front)
+        block, losses = [pool.swap("a", paid, front, **BOT)], {}
+        for index in range(1, rng.randint(2, 7)):
+            token = paid if index == 1 else rng.choice([paid, other])
+            amount = depth[token] // (rng.randint(10, 30) if index == 1 else rng.randint(400, 900))
+            if token == paid:
+                losses[index] = peaceful.quote(token, amount) - pool.quote(token, amount)
+            peaceful.swap("", token, amount)
+            block.append(pool.swap(f"user{index}", token, amount, via=rng.choice(["router", "other"])))
+        gain = pool.quote(other, bought) - front
+        blocks[number] = [*block, pool.swap(rng.choice("ab"), other, bought, **BOT)]
+        expected[number] = ({paid: gain}, losses)
+    add_blocks(store, blocks)
+    label_blocks(store)
+    found = defaultdict(lambda: (Counter(), {}))
+    for block, token, amount in rows(store, "SELECT block_number, token, amount FROM attack_balances"):
+        found[block][0][name_of(token)] += int(amount)
+    for block, index, loss in rows(store, "SELECT block_number, transaction_index, loss FROM victims"):
+        found[block][1][index] = int(loss)
+    assert found == expected

@@ -1,11 +1,8 @@
-import shutil
-import subprocess
-import sys
-
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import gtx
 from gtx.etl.store import Store
 from gtx.featurestore.views import connect
 from tests.featurestore.labels.blocks import (
@@ -13,14 +10,16 @@ from tests.featurestore.labels.blocks import (
     V4_SWAP,
     Transaction,
     add_blocks,
+    address,
+    attack,
     buy,
     event,
     name_of,
     rows,
+    text,
     topic,
     transfer,
 )
-from tests.support import REPOSITORY
 
 PAID, RECEIVED = 2**200 + 3, 2**127 + 5
 V3 = "Swap(address,address,int256,int256,uint160,uint128,int24"
@@ -43,12 +42,60 @@ EVENTS = [
         ["id", "in", "out"],
         [PAID, RECEIVED, 1, 1],
     ),
+    (
+        "balancer_v1",
+        "LOG_SWAP(address,address,address,uint256,uint256)",
+        ["a", "in", "out"],
+        [PAID, RECEIVED],
+    ),
+    (
+        "kyber_classic",
+        "Swap(address,uint256,uint256,uint256,uint256,address,uint256)",
+        "ab",
+        [0, PAID, RECEIVED, 0, 1],
+    ),
+    ("algebra", f"{V3},uint24,uint24)", "ab", [PAID, -RECEIVED, 1, 1, 1, 0, 0]),
+    ("pancakeswap_infinity", f"{V4_SWAP[:-1]},uint16)", ["id", "a"], [-PAID, RECEIVED, 1, 1, 1, 1, 1]),
+    (
+        "pancakeswap_infinity",
+        "Swap(bytes32,address,int128,int128,uint24,uint24,uint16)",
+        ["id", "a"],
+        [RECEIVED, -PAID, 1, 1, 1],
+    ),
+    ("fluid", "Swap(bool,uint256,uint256,address)", "", [0, PAID, RECEIVED, "a"]),
+    (
+        "maverick_v1",
+        "Swap(address,address,bool,bool,uint256,uint256,int32)",
+        "",
+        ["a", "b", 1, 0, PAID, RECEIVED, 1],
+    ),
+    (
+        "maverick_v2",
+        "PoolSwap(address,address,(uint256,bool,bool,int32),uint256,uint256)",
+        "",
+        ["a", "b", 1, 0, 0, 1, PAID, RECEIVED],
+    ),
+    (
+        "dodo_v2",
+        "DODOSwap(address,address,uint256,uint256,address,address)",
+        "",
+        ["in", "out", PAID, RECEIVED, "a", "b"],
+    ),
+    (
+        "bancor_v3",
+        f"TokensTraded(bytes32,address,address{',uint256' * 5},address)",
+        ["a", "in", "out"],
+        [PAID, RECEIVED, 1, 1, 1, "a"],
+    ),
 ]
 
 
 def swaps_of(store, *transactions):
-    add_blocks(store, {1: [Transaction("user", "router", logs) for logs in transactions]})
-    query = "SELECT protocol, pool, token_in, token_out, amount_in, amount_out FROM swaps ORDER BY log_index"
+    add_blocks(store, {n: [Transaction("user", "router", logs)] for n, logs in enumerate(transactions)})
+    query = """
+        SELECT protocol, pool, token_in, token_out, amount_in::TEXT, amount_out::TEXT
+        FROM swaps ORDER BY block_number, log_index
+    """
     return [(p, *map(name_of, names), int(paid), int(got)) for p, *names, paid, got in rows(store, query)]
 
 
@@ -59,6 +106,29 @@ def test_every_exchanges_event_is_decoded_exactly(store):
         (protocol, "id" if "id" in indexed else "pool", "in", "out", PAID, RECEIVED)
         for protocol, _, indexed, _ in EVENTS
     ]
+
+
+def test_packed_events_are_decoded(store):
+    moved = [transfer("in", "user", "pool", 700), transfer("out", "pool", "user", 30)]
+    amounts = (-30).to_bytes(16, signed=True) + (700).to_bytes(16)
+    ekubo = {"address": address("pool"), "data": bytes(20) + b"id".rjust(32, b"\0") + amounts + bytes(32)}
+    signature = "Swap(address,address,uint24,bytes32,bytes32,uint24,bytes32,bytes32)"
+    bins = event("pool", signature, "ab", [1, 700, 30 << 128, 1, 1, 1])
+    assert swaps_of(store, [*moved, ekubo], [*moved, bins]) == [
+        ("ekubo", "id", "in", "out", 700, 30),
+        ("liquidity_book", "pool", "in", "out", 700, 30),
+    ]
+
+
+def test_token_transfers_are_exact_and_leave_out_nfts_and_ether(store):
+    nft = event("nft", "Transfer(address,address,uint256)", ["a", "b", "7"], [])
+    logs = [nft, transfer("ether", "a", "b", 5), transfer("token", "a", "b", 2**256 - 1)]
+    add_blocks(store, {1: [Transaction("a", "token", logs)]})
+    query = """
+        SELECT token, from_address, to_address, amount::TEXT, log_index, transaction_hash
+        FROM token_transfers
+    """
+    assert rows(store, query) == [(*map(text, ("token", "a", "b")), str(2**256 - 1), 2, f"0x{1 << 128:064x}")]
 
 
 def test_a_log_of_another_shape_is_skipped(store):
@@ -114,21 +184,49 @@ def test_any_word_is_read_exactly(macros, number):
     assert list(map(int, found)) == [number, int.from_bytes(word, signed=True)]
 
 
-def test_one_more_file_adds_an_exchange_and_labels_again(store, tmp_path):
-    def trade(sender, *amounts):
-        return Transaction(sender, "router", [event("pool", "Trade(int256,int256)", [], amounts)])
+NOVEL = f"""
+[[exchange]]
+protocol = "novel"
+topic = "0x{topic("Trade(int256,int256)").hex().upper()}"
+data = "in0 in1"
+"""
 
-    add_blocks(store, {1: [trade("bot", 100, -1000), trade("victim", 50, -400), trade("bot", -110, 1000)]})
-    folder = shutil.copytree(REPOSITORY / "sql", tmp_path / "sql")
-    label = (
-        f"import gtx, gtx.sql.catalog as catalog; catalog.__file__ = {str(folder / 'catalog.py')!r}\n"
-        f"print(gtx.label(store={str(store.root)!r}).attacks)"
+
+@pytest.mark.slow
+def test_a_users_file_adds_an_exchange_and_labels_again(store, tmp_path):
+    def trade(transaction, *amounts):
+        return transaction._replace(
+            logs=[*transaction.logs[:2], event("pool", "Trade(int256,int256)", [], amounts)]
+        )
+
+    front, victim, back = attack("a")
+    add_blocks(store, {1: [trade(front, 100, -1000), trade(victim, 50, -400), trade(back, -110, 1000)]})
+    file, protocols = (
+        tmp_path / "exchanges.toml",
+        "SELECT protocol, (SELECT count(*) FROM swaps) FROM sandwiches",
     )
-    assert subprocess.check_output([sys.executable, "-c", label]) == b"0\n"
-    (folder / "swaps/exchanges/novel_swaps.sql").write_text(
-        "SELECT *, 'novel' AS protocol, address AS pool,\n"
-        "int256_at(data, 0) AS amount0, int256_at(data, 1) AS amount1\n"
-        f"FROM swap_logs WHERE topic0 = to_bytes('0x{topic('Trade(int256,int256)').hex()}')"
-    )
-    assert subprocess.check_output([sys.executable, "-c", label]) == b"1\n"
-    assert len(store.manifest().parts_with("verdicts")) == 1
+    for content, expected in ((NOVEL, ("novel", 3)), ("", ("unknown", 0))):
+        file.write_text(content, encoding="utf-8-sig")
+        assert gtx.label(exchanges=file, store=store).new_blocks
+        assert rows(store, protocols) == [expected]
+    assert len(store.manifest().parts_with("acts")) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("in0 in1", "in0 amount", "in1 or out1"),
+        ("in0 in1", "in0:3 in1", "16 or 32 bytes"),
+        ("in0 in1", "in0 in1 ')", "not a field's name"),
+        ('"novel"', '"it\'s"', "protocol"),
+        ("0x", "", "topic"),
+        ("data", 'indexed = "a b c d"\ndata', "three topics"),
+        ("data", "fields", "unknown field `fields`"),
+        ("[[exchange]]", "[[exchange", "line 2"),
+    ],
+)
+def test_a_faulty_file_of_exchanges_is_refused_with_its_fault(store, tmp_path, old, new, message):
+    (file := tmp_path / "exchanges.toml").write_text(NOVEL.replace(old, new))
+    with pytest.raises(gtx.GtxError, match=message):
+        gtx.label(exchanges=file, store=store)
+    assert not store.root.exists()

@@ -1,0 +1,75 @@
+-- One row per holder and run of its trades in one market that opens a position and closes it again: from a
+-- front, over at most ten legs, to a back. `flaw` says why it is no sandwich, and is null where it is one.
+WITH runs AS (
+    SELECT
+        block_number,
+        market,
+        holder,
+        leg.protocol,
+        leg.pool,
+        leg.is_private,
+        front.direction,
+        front.transaction_index AS front_index,
+        leg.transaction_index AS back_index,
+        front.sender AS front_sender,
+        leg.sender AS back_sender,
+        leg.contract AS back_contract,
+        list(leg.transaction_index) OVER run AS legs,
+        count(*) FILTER (step > 0 AND leg.turns) OVER run AS turns,
+        sum(leg.followers) FILTER (step > 0) OVER run AS victims,
+        greatest(
+            closure(sum(leg.held0) OVER run, sum(abs(leg.held0)) OVER run),
+            closure(sum(leg.held1) OVER run, sum(abs(leg.held1)) OVER run)
+        ) AS closed,
+        -- It got a better price on the way back, or it has more of one token and no less of the other.
+        sum(leg.amount0) OVER run / sum(abs(leg.amount0)) OVER run
+            + sum(leg.amount1) OVER run / sum(abs(leg.amount1)) OVER run < 0
+            OR least(sum(leg.held0) OVER run, sum(leg.held1) OVER run) >= 0
+            AND greatest(sum(leg.held0) OVER run, sum(leg.held1) OVER run) > 0 AS gains
+    FROM (SELECT *, unnest(range(10)) AS step FROM positions) AS front
+    JOIN positions AS leg USING (block_number, market, holder)
+    WHERE leg.ordinal = front.ordinal + step
+    WINDOW run AS (PARTITION BY block_number, market, holder, front.ordinal ORDER BY step)
+),
+
+-- A front has one back, and a back one front: those that close the position most simply and fully.
+ranked AS (SELECT *, (closed < 0.9, turns, -closed, len(legs)) AS rank FROM runs WHERE turns IN (1, 2)),
+by_front AS (
+    SELECT * FROM ranked QUALIFY rank = min(rank) OVER (PARTITION BY block_number, market, holder, front_index)
+),
+matched AS (
+    SELECT * FROM by_front QUALIFY rank = min(rank) OVER (PARTITION BY block_number, market, holder, back_index)
+),
+
+one_trader AS (
+    SELECT *, victims + len(legs) = back_index - front_index + 1 AS is_bundle
+    FROM matched
+    WHERE holder = back_sender
+        OR holder = back_contract AND (is_private OR front_sender = back_sender)
+        OR front_sender = back_sender AND protocol != 'unknown'
+    -- Between two attacks on one pool, the first's back and the second's front are not a third.
+    WINDOW series AS (PARTITION BY block_number, market, holder, victims > 0 AND closed >= 0.5 ORDER BY front_index)
+    QUALIFY direction = first(direction) OVER series OR front_index > lag(back_index) OVER series
+),
+
+judged AS (
+    SELECT
+        *,
+        CASE
+            WHEN victims = 0 THEN 'no victim'
+            WHEN closed = 0 THEN 'no keeper'
+            -- A market maker also buys and sells in one block, but in amounts that have no reason to match.
+            WHEN closed < CASE WHEN is_bundle THEN 0.5 WHEN front_sender = back_sender THEN 0.9 ELSE 0.99 END
+                THEN 'unlike legs'
+        END AS flaw
+    FROM one_trader
+)
+
+SELECT
+    * REPLACE (
+        -- Where many traders go in and out around each other, they are a crowd and not attackers.
+        coalesce(flaw, if(NOT is_bundle AND count(*) FILTER (flaw IS NULL AND NOT is_bundle) OVER pools > 20, 'crowd', NULL))
+            AS flaw
+    )
+FROM judged
+WINDOW pools AS (PARTITION BY block_number, market)
