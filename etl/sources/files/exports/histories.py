@@ -18,11 +18,9 @@ def import_histories(
 ) -> int:
     """Return how many transactions were new. Coverage is recorded last, so a killed import claims nothing."""
     new, accounts = 0, pl.Series([bytes.fromhex(each.address[2:]) for each in ranges]).implode()
-    for chunk in spool.chunks():
-        if chunk & wanted:
-            rows = spool.read(TXLIST, chunk & wanted).filter(
-                pl.any_horizontal(pl.col(PARTIES).is_in(accounts))
-            )
+    for numbers in spool.chunks():
+        if blocks := BlockSet.between(numbers[0], numbers[-1]) & wanted:
+            rows = spool.read(TXLIST, blocks).filter(pl.any_horizontal(pl.col(PARTIES).is_in(accounts)))
             with store.edit() as edit:
                 edit.claim_chain(chain_id)
                 new += add_histories(edit, as_table("histories", rows), [], IMPORTED)

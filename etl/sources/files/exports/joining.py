@@ -11,7 +11,7 @@ from ....datasets import DATASETS, Dataset, check_blocks
 from ....datasets.logs import ETHER_LOGGER
 from ....errors import InputError
 from ....runtime.progress import progress
-from ...block_rows import with_counts
+from ...block_rows import blocks_lacking_logs, with_counts
 from .blocks import IN_EVERY_BLOCK, BlockImport
 from .layouts import LAYOUTS, RECEIPT_FIELDS, as_table, needed_columns
 from .spans import FileSpan, blocks_with_all_logs, spanned
@@ -32,7 +32,7 @@ NO_RECEIPTS = (
 def import_spooled(spool: Spool, spans: Mapping[str, Mapping[Path, FileSpan]], target: BlockImport) -> None:
     """`spans` has each table's files."""
     with progress("Storing", len(spool.blocks() & target.wanted), "blocks") as advance:
-        for chunk in spool.chunks():
+        for chunk in map(block_set, spool.chunks()):
             if due := target.due(chunk, spans.keys() & DATASETS.keys()):
                 frames = _join(spool, due, target)
                 files = {name: spans.get(name, {}).values() for name in frames if name not in IN_EVERY_BLOCK}
@@ -40,6 +40,7 @@ def import_spooled(spool: Spool, spans: Mapping[str, Mapping[Path, FileSpan]], t
                 held["logs"] = blocks_with_all_logs(frames, files["logs"])
                 frames |= {name: frames[name].filter(in_blocks(blocks)) for name, blocks in held.items()}
                 tables = {name: as_table(name, rows) for name, rows in frames.items()}
+                held["logs"] -= BlockSet.of(blocks_lacking_logs(tables))
                 tables, contradictions = check_blocks(tables, target.chain_id)
                 target.reject(contradictions)
                 target.add(with_counts(tables), held)

@@ -36,10 +36,10 @@ class Spool:
         """The blocks that any row lies in."""
         return block_set(self._sizes()["block_number"])
 
-    def chunks(self) -> Iterator[BlockSet]:
-        """Those blocks in order, in portions that fit in memory."""
+    def chunks(self) -> Iterator[pl.Series]:
+        """Those blocks' numbers in order, in portions that fit in memory."""
         sizes = self._sizes().with_columns(chunk=pl.col("size").cum_sum() // CHUNK_BYTES)
-        return (block_set(chunk["block_number"]) for chunk in sizes.partition_by("chunk"))
+        return (chunk["block_number"] for chunk in sizes.partition_by("chunk"))
 
     def scan(self, layout: Dataset, blocks: BlockSet) -> pl.LazyFrame:
         """The rows from the first to the last of these blocks."""

@@ -182,6 +182,14 @@ def test_a_block_that_contradicts_itself_is_left_out(table, how, contradiction, 
     assert store.manifest().covered("logs") == store.manifest().covered() == BLOCKS - BlockSet.of([FIRST + 1])
 
 
+def test_a_busy_block_with_no_logs_at_all_lacks_them(copy_of, store):
+    change(
+        folder := copy_of("cryo"), "logs", lambda rows: rows.filter((BLOCK > FIRST + 2) & (BLOCK != LAST - 1))
+    )
+    lacking = BlockSet.of([FIRST, FIRST + 1, FIRST + 2, LAST - 1])
+    assert gtx.import_files(folder, store=store).blocks_without_logs == lacking
+
+
 def test_a_headers_bloom_shows_a_dropped_last_log(copy_of, store):
     is_lost = (BLOCK == FIRST + 1) & (pl.col("transaction_index").cast(pl.Int64) > 100)
     change(folder := copy_of("etl-csv"), "logs", lambda rows: rows.remove(is_lost))
