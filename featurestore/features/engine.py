@@ -5,6 +5,7 @@ index and runs on one thread, so memory is bounded, and threads or a cluster's w
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -112,7 +113,7 @@ def map_batches(
                 "CREATE VIEW indexed_activity WITH (defer_binding) AS "
                 f"FROM ({activity}) WHERE {group.condition}",
                 f"CREATE TABLE account_blocks AS {group.blocks}",
-                *map(connection.statement, views),
+                *(_streaming(connection.statement(view)) for view in views),
             ],
             f"SELECT * EXCLUDE (account) FROM ({rows}) ORDER BY account",
             limit,
@@ -124,6 +125,12 @@ def map_batches(
         for result in runner.map(task, batches):
             advance(1)
             yield result
+
+
+def _streaming(sql: str) -> str:
+    """A batch's `account_history` is in order and on one thread, so a row's neighbours need no new sort."""
+    neighbour = r"\b(lag|lead)\((\w+)\) OVER in_order\b"
+    return re.sub(neighbour, r"if(\1(account) OVER () = account, \1(\2) OVER (), NULL)", sql)
 
 
 def _split_senders(blocks: BlockSet, transactions: int) -> Iterator[Accounts]:

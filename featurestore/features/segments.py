@@ -74,7 +74,9 @@ def write_segment(folder: Path, segment: Segment, transactions: str, memory_limi
         for name, query in queries.items():
             with replacing(folder / name) as temporary:
                 row_groups = f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS[name]}"
-                write_parquet(database, query, temporary, "PARQUET_VERSION v2", row_groups)
+                write_parquet(
+                    database, query, temporary, "PARQUET_VERSION v2", "COMPRESSION uncompressed", row_groups
+                )
     checksums = {name: checksum_of(folder / name) for name in queries}
     record = msgspec.structs.replace(segment, checksums=checksums)
     write_atomically(folder / _RECORD, msgspec.json.encode(record))

@@ -1,17 +1,26 @@
 -- One row per account with a transaction: the 13 features of the paper.
 -- Each column of the last SELECT is a feature, under its description and [unit]. A null becomes 0.
-WITH history AS (
+WITH steps AS (
     SELECT
         *,
         abs(gas - lag(gas) OVER in_order) AS step,
-        count(*) OVER short_term AS window_size,
-        stddev_pop(gas) OVER short_term AS window_deviation
+        least(time - lag(time) OVER in_order, lead(time) OVER in_order - time) AS seconds_to_nearest
     FROM account_history
-    WINDOW
-        in_order AS (PARTITION BY account ORDER BY time, block_number, transaction_index),
-        short_term AS (
-            PARTITION BY account ORDER BY time RANGE BETWEEN window_seconds() - 1 PRECEDING AND CURRENT ROW
-        )
+    WINDOW in_order AS (PARTITION BY account ORDER BY block_number, transaction_index)
+),
+
+history AS (
+    SELECT *, count(*) OVER short_term AS window_size, stddev_pop(gas) OVER short_term AS window_deviation
+    FROM steps
+    WHERE seconds_to_nearest < window_seconds()
+    WINDOW short_term AS (
+        PARTITION BY account ORDER BY time RANGE BETWEEN window_seconds() - 1 PRECEDING AND CURRENT ROW
+    )
+    UNION ALL
+    -- Every other transaction is alone in its window. Most are, and saying so is quicker than finding it out.
+    SELECT *, 1, 0
+    FROM steps
+    WHERE seconds_to_nearest >= window_seconds() OR seconds_to_nearest IS NULL
 )
 
 SELECT

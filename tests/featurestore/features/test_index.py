@@ -80,6 +80,7 @@ def test_new_blocks_extend_it_and_a_reorganisation_replaces_only_its_own_segment
     extended = segments_of(small_store)
     add_blocks(small_store, [at(105, ALICE, BOB)], 105, 110)
     assert gtx.query(COUNT_ALICE, store=small_store).item() == 5
+    gc.collect()  # ends that query's hold on the index
     assert DAVE not in counts(small_store)
     assert extended & segments_of(small_store) == {first}
 
