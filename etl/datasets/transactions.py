@@ -89,7 +89,16 @@ def _rules(tables: Mapping[str, Rows], chain_id: int) -> Rules:
         "a transaction used more gas than its limit",
     )
     is_other = floats(pc.not_equal(rows.table["contract_address"], _created_addresses(rows.table))) == 1
-    yield is_ordinary & is_other, "a created contract's address does not follow from its sender and nonce"
+    # Some nodes write the zero address where nothing is created.
+    is_named = ~rows.is_null("contract_address") & ~rows.starts_with("contract_address", bytes(20))
+    yield (
+        is_ordinary & is_named & ~rows.is_null("to_address"),
+        "a transaction with a recipient creates a contract",
+    )
+    yield (
+        is_ordinary & is_named & is_other,
+        "a created contract's address does not follow from its sender and nonce",
+    )
 
 
 DATASET = Dataset(

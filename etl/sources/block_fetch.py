@@ -76,9 +76,9 @@ class Outcome:
         return error
 
 
-def missing_from(manifest: Manifest, blocks: BlockSet) -> BlockSet:
-    """A block that lacks any of its tables counts as missing, such as one imported without logs."""
-    tables = {dataset.name for dataset in of_kind(BLOCKS)}
+def missing_from(manifest: Manifest, blocks: BlockSet, *, every_table: bool = False) -> BlockSet:
+    """Those that lack their logs, or with `every_table` any declared table, which only a node can supply."""
+    tables = {dataset.name for dataset in of_kind(BLOCKS)} if every_table else {"logs"}
     return blocks - blocks_of(part for part in manifest.parts if tables <= part.files.keys())
 
 
@@ -112,7 +112,7 @@ def _commit(store: Store, waiting: list[Part], outcome: Outcome, final: int) -> 
     if not parts:
         return
     with store.edit() as edit:
-        missing = missing_from(edit.manifest, blocks_of(parts))
+        missing = missing_from(edit.manifest, blocks_of(parts), every_table=True)
         for part in parts:
             if part.overlaps(missing):  # else another fetch was first
                 _add(edit, part, outcome, final)

@@ -27,7 +27,7 @@ def fetch_blocks(
             break
         outcome.withdrawn |= withdrawn
         blocks |= outcome.withdrawn & available
-        outcome.missing = missing_from(manifest, blocks)
+        outcome.missing = missing_from(manifest, blocks, every_table=True)
         hopeless = {number: reason for number, reason in outcome.failures.items() if reason != UNLINKED}
         if not (due := (outcome.missing & available) - BlockSet.of(hopeless)):
             break
@@ -40,4 +40,4 @@ def fetch_blocks(
         elif error or UNLINKED not in outcome.failures.values():
             break
     if outcome.missing:
-        outcome.missing = missing_from(store.manifest(), outcome.missing)
+        outcome.missing = missing_from(store.manifest(), outcome.missing, every_table=True)

@@ -2,6 +2,7 @@
 
 from binascii import unhexlify
 from collections.abc import Sequence
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -13,6 +14,8 @@ from .replies import Block, Receipt, Transaction
 
 _NOBODY = "0x" + "00" * 20
 _BLOOM_TEXT = len('"0x"') + 2 * BLOOM_BYTES
+_OF_TRANSACTION = attrgetter("hash", "sender", "to", "type")
+_OF_RECEIPT = attrgetter("transaction_hash", "sender", "to", "type")
 _TOPICS = msgspec.json.Decoder(list[str])
 
 
@@ -23,9 +26,7 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
     if any(receipt.block_hash != block.hash for receipt in receipts):
         return Unanswered("its receipts belong to another block")
     transactions = block.transactions
-    if [(r.transaction_hash, r.sender, r.to) for r in receipts] != [
-        (t.hash, t.sender, t.to) for t in transactions
-    ]:
+    if list(map(_OF_RECEIPT, receipts)) != list(map(_OF_TRANSACTION, transactions)):
         receipt_of = {receipt.transaction_hash: receipt for receipt in receipts}
         # Polygon's nodes differ on whether they list its state-sync pseudo-transaction, and its receipt.
         transactions = tuple(t for t in transactions if t.hash in receipt_of or t.sender != _NOBODY)
@@ -37,8 +38,8 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
         ):
             return Unanswered("it has more receipts than transactions")
         receipts = [receipt_of[transaction.hash] for transaction in transactions]
-        if not all(map(_have_the_same_parties, transactions, receipts)):
-            return Unanswered("a transaction and its receipt name different senders or recipients")
+        if not all(map(_agree, transactions, receipts)):
+            return Unanswered("a transaction and its receipt differ in sender, recipient or type")
     block.transactions, block.receipts = transactions, tuple(receipts)
     try:
         return Unanswered(reason) if (reason := _wrong_logs(block, chain_id)) else block
@@ -46,9 +47,16 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
         return Unanswered(f"its answer is malformed: {error}")
 
 
-def _have_the_same_parties(transaction: Transaction, receipt: Receipt) -> bool:
-    pairs = ((transaction.sender, receipt.sender), (transaction.to or _NOBODY, receipt.to))
-    return all(own.lower() == stated.lower() for own, stated in pairs if stated)
+def _agree(transaction: Transaction, receipt: Receipt) -> bool:
+    """Older nodes leave some of these out."""
+    pairs = [
+        (transaction.sender, receipt.sender),
+        (transaction.to or _NOBODY, receipt.to),
+        (transaction.type, receipt.type),
+    ]
+    return all(
+        own.lower().lstrip("0x") == stated.lower().lstrip("0x") for own, stated in pairs if own and stated
+    )
 
 
 def _wrong_logs(block: Block, chain_id: int) -> str | None:

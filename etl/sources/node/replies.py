@@ -35,6 +35,7 @@ class Receipt(Item):
     logs: tuple[Log, ...]
     sender: str | None = field(default=None, name="from")
     to: str | None = None
+    type: str | None = None
     contract_address: str | None = None
     logs_bloom: Raw = Raw(b"null")
 
@@ -43,6 +44,7 @@ class Transaction(Item):
     hash: str
     sender: str = field(name="from")
     to: str | None = None
+    type: str | None = None
     # Chains' own transaction types can lack these.
     value: str = "0x0"
     input: Raw = Raw(b'"0x"')

@@ -162,7 +162,7 @@ def _plan_blocks(store: Store, node: Node, tip: Tip, blocks: BlockSet, traces: b
 
     if blocks.last > tip.head:
         raise InputError(f"The newest block that {node.host} has is {tip.head}. Choose earlier --blocks.")
-    missing = missing_from(store.manifest(), blocks)
+    missing = missing_from(store.manifest(), blocks, every_table=True)
     calls, transactions, size = estimate(node, missing)
     if traces:
         calls += len(missing | untraced_blocks(store.manifest(), blocks))

@@ -126,8 +126,8 @@ REAL = [
 ]
 NUMBERS = {
     "block": ["gasUsed"],
-    "transaction": ["transactionIndex", "gasPrice"],
-    "receipt": ["gasUsed", "cumulativeGasUsed", "effectiveGasPrice", "transactionIndex"],
+    "transaction": ["transactionIndex", "gasPrice", "type"],
+    "receipt": ["gasUsed", "cumulativeGasUsed", "effectiveGasPrice", "transactionIndex", "type"],
     "log": ["logIndex", "transactionIndex", "blockNumber"],
 }
 TEXTS = {
@@ -218,6 +218,11 @@ def test_a_wrong_address_for_a_created_contract(shared):
         )
 
     assert "created contract" in fetched(changed("data/blocks/ethereum/1150000", move))
+
+
+def test_a_contract_named_for_a_call(shared):
+    recorded = changed(CLEAN, lambda _, receipts: receipts[0].update(contractAddress="0x" + "11" * 20))
+    assert "with a recipient creates" in fetched(recorded)
 
 
 def test_zksyncs_blocks(shared):
