@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 
     from ._rows import Mask, Rows
 
-_LAST_ETHEREUM_TYPE = 4
+LAST_ETHEREUM_TYPE = 4
 
 
 def is_system(transactions: Rows) -> Mask:
     """Deposits, state syncs and the like, which a chain makes itself and charges in its own way."""
-    is_foreign: Mask = transactions["transaction_type"] > _LAST_ETHEREUM_TYPE
+    is_foreign: Mask = transactions["transaction_type"] > LAST_ETHEREUM_TYPE
     return is_foreign | transactions.starts_with("from_address", bytes(20))
 
 

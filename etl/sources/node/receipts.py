@@ -9,6 +9,7 @@ import numpy as np
 
 from ...chains import CHAINS
 from ...datasets.logs import BLOOM_BYTES, bloom_of
+from ...datasets.transactions import LAST_ETHEREUM_TYPE
 from .client import Unanswered
 from .replies import Block, Receipt, Transaction
 
@@ -16,6 +17,7 @@ _NOBODY = "0x" + "00" * 20
 _BLOOM_TEXT = len('"0x"') + 2 * BLOOM_BYTES
 _OF_TRANSACTION = attrgetter("hash", "sender", "to", "type")
 _OF_RECEIPT = attrgetter("transaction_hash", "sender", "to", "type")
+_ETHEREUMS_TYPES = [hex(each) for each in range(LAST_ETHEREUM_TYPE + 1)]
 _TOPICS = msgspec.json.Decoder(list[str])
 
 
@@ -48,15 +50,11 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
 
 
 def _agree(transaction: Transaction, receipt: Receipt) -> bool:
-    """Older nodes leave some of these out."""
-    pairs = [
-        (transaction.sender, receipt.sender),
-        (transaction.to or _NOBODY, receipt.to),
-        (transaction.type, receipt.type),
-    ]
-    return all(
-        own.lower().lstrip("0x") == stated.lower().lstrip("0x") for own, stated in pairs if own and stated
-    )
+    """Older nodes leave some of these out, and a receipt need not name a chain's own type."""
+    pairs = [(transaction.sender, receipt.sender), (transaction.to or _NOBODY, receipt.to)]
+    if transaction.type in _ETHEREUMS_TYPES and receipt.type in _ETHEREUMS_TYPES:
+        pairs.append((transaction.type, receipt.type))
+    return all(own.lower() == stated.lower() for own, stated in pairs if stated)
 
 
 def _wrong_logs(block: Block, chain_id: int) -> str | None:

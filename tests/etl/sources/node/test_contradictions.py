@@ -153,7 +153,9 @@ def test_one_damaged_field_gives_the_clean_rows_or_a_refusal(shared, path, owner
         }
         item = items[owner][data.draw(st.integers(0, len(items[owner]) - 1))]
         field = data.draw(st.sampled_from([each for each in NUMBERS[owner] + TEXTS[owner] if item.get(each)]))
-        if field in NUMBERS[owner]:
+        if field == "type":  # of Ethereum's, since gtx accepts any type that it does not know
+            item[field] = hex(data.draw(st.integers(0, 4))) if int(item[field], 16) <= 4 else item[field]
+        elif field in NUMBERS[owner]:
             value = int(item[field], 16)
             item[field] = hex(
                 data.draw(st.sampled_from([0, 1, abs(value - 1), value + 1, 2**32 - 4, 2**200]))

@@ -254,8 +254,6 @@ def test_unknown_types_and_fields_are_no_error(store, chain):
     def alter(call, reply):
         if is_call(call, "eth_getBlockByNumber", 3):
             reply["result"]["transactions"][0] |= {"type": "0x77", "novelty": [{"a": 1}], "nonce": None}
-        if is_call(call, "eth_getBlockReceipts", 3):
-            reply["result"][0]["type"] = "0x77"
 
     with proxy(chain.url, alter=alter) as node:
         gtx.fetch(blocks="3", rpc=node.url, store=store)
