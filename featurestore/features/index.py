@@ -73,9 +73,11 @@ def update_index(
     With `only_if_quick`, it neither waits for another process's update nor starts a long one.
     """
     manifest, folder = store.manifest(), _folder_of(store)
-    missing = _missing_segments(manifest, _current_segments(manifest, folder))
+    current = _current_segments(manifest, folder)
+    missing = _missing_segments(manifest, current)
     rows = sum(part.files[each.table].rows for each in missing for part in _parts_of(each, manifest))
-    if not rows or (only_if_quick and rows > _MOST_ROWS_IN_A_QUICK_UPDATE):
+    is_up_to_date = not rows and len(current) == len(list(folder.glob("*/")))
+    if is_up_to_date or (only_if_quick and rows > _MOST_ROWS_IN_A_QUICK_UPDATE):
         return
     try:
         folder.mkdir(exist_ok=True)
@@ -96,7 +98,7 @@ def _write_missing(reader: StoreReader, memory_limit: int | None, scheduler: str
         )
         jobs.append((folder / segment.name, segment, transactions, memory_limit))
     with (
-        open_runner(reader.store, scheduler) as runner,
+        open_runner(reader.store, scheduler if jobs else None) as runner,
         progress("Indexing transactions", len(jobs), "segments") as advance,
     ):
         for _ in runner.map(_write, jobs):

@@ -26,6 +26,17 @@ _RECORD, _ADDRESSES, _ACTIVITY = "segment.json", "addresses.parquet", "activity.
 _ADDRESS_AS_TEXT = "'0x' || lower(hex(address))"
 # Looking up an account reads one row group of each file.
 _ROW_GROUP_ROWS = {_ADDRESSES: 8_192, _ACTIVITY: 65_536}
+_ENCODING = ("PARQUET_VERSION v2", "COMPRESSION uncompressed")  # its packed integers compress little further
+_NUMBER_ADDRESSES = """
+    CREATE TABLE numbered AS
+    SELECT (row_number() OVER ())::INTEGER AS number, address, hash(address) AS address_hash
+    FROM (
+        SELECT from_address AS address FROM ({transactions}) WHERE address IS NOT NULL
+        UNION SELECT coalesce(to_address, contract_address) AS address FROM ({transactions})
+        WHERE address IS NOT NULL
+        ORDER BY address
+    )
+"""
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -51,31 +62,27 @@ def scan_segment(folder: Path) -> str:
 
 def scan_unindexed(transactions: str) -> str:
     """The rows that a segment of these transactions would have."""
-    rows = f"FROM ({_activity_of(transactions)}) WHERE address IS NOT NULL"
-    return f"SELECT * REPLACE ({_ADDRESS_AS_TEXT} AS address) {rows}"
+    columns = f"* EXCLUDE (address_hash) REPLACE ({_ADDRESS_AS_TEXT} AS address)"
+    return f"SELECT {columns} FROM ({_activity_of(transactions)})"
 
 
 def write_segment(folder: Path, segment: Segment, transactions: str, memory_limit: int | None) -> None:
-    activity = _activity_of(transactions)
-    parties = f"""
-        SELECT from_address AS address FROM ({transactions})
-        UNION ALL SELECT coalesce(to_address, contract_address) FROM ({transactions})
-    """
-    queries = {
-        _ADDRESSES: f"SELECT number, {_ADDRESS_AS_TEXT} AS address FROM numbered",
-        _ACTIVITY: f"SELECT number, activity.* EXCLUDE (address) FROM ({activity}) AS activity "
-        "JOIN numbered USING (address) ORDER BY number",
-    }
     with workspace(memory_limit) as database:
-        database.execute(
-            "CREATE TABLE numbered AS SELECT (row_number() OVER ())::INTEGER AS number, address "
-            f"FROM (SELECT DISTINCT address FROM ({parties}) WHERE address IS NOT NULL ORDER BY address)"
-        )
+        database.execute(_NUMBER_ADDRESSES.format(transactions=transactions))
+        # Hashes are joined in half the time, and do as well unless two addresses share one.
+        query = "SELECT count(DISTINCT address_hash) = count(*) FROM numbered"
+        key = "address_hash" if database.execute(query).fetchall()[0][0] else "address"
+        queries = {
+            _ADDRESSES: f"SELECT number, {_ADDRESS_AS_TEXT} AS address FROM numbered",
+            _ACTIVITY: f"""
+                SELECT number, activity.* EXCLUDE (address, address_hash)
+                FROM ({_activity_of(transactions)}) AS activity JOIN numbered USING ({key}) ORDER BY number
+            """,
+        }
         for name, query in queries.items():
             with replacing(folder / name) as temporary:
-                row_groups = f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS[name]}"
                 write_parquet(
-                    database, query, temporary, "PARQUET_VERSION v2", "COMPRESSION uncompressed", row_groups
+                    database, query, temporary, *_ENCODING, f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS[name]}"
                 )
     checksums = {name: checksum_of(folder / name) for name in queries}
     record = msgspec.structs.replace(segment, checksums=checksums)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store.merge import merge_small_parts
+from gtx.featurestore.db import workspace
 from gtx.featurestore.features import engine, index, segments
 from gtx.featurestore.features.definitions import define
 from tests.featurestore.features.chains import (
@@ -80,7 +81,7 @@ def test_new_blocks_extend_it_and_a_reorganisation_replaces_only_its_own_segment
     extended = segments_of(small_store)
     add_blocks(small_store, [at(105, ALICE, BOB)], 105, 110)
     assert gtx.query(COUNT_ALICE, store=small_store).item() == 5
-    gc.collect()  # ends that query's hold on the index
+    gc.collect()  # ends the earlier readers' holds on the index
     assert DAVE not in counts(small_store)
     assert extended & segments_of(small_store) == {first}
 
@@ -159,6 +160,14 @@ def test_transactions_of_gives_an_accounts_rows_once_from_blocks_and_histories(s
     assert expected.height == 6 and not segments_of(store)
     assert gtx.query("FROM transactions_of(?) ORDER BY ALL", [ALICE.upper()], store=store).equals(expected)
     assert len(segments_of(store)) == 2, "a query that reads the index brings it up to date"
+
+
+def test_addresses_that_share_a_hash_stay_apart(small_store, monkeypatch):
+    open_database = workspace.open_database
+    monkeypatch.setattr(
+        workspace, "open_database", lambda: open_database().execute("CREATE MACRO hash(x) AS 1")
+    )
+    assert list(counts(small_store).values()) == [4, 3, 2] and segments_of(small_store)
 
 
 def test_a_query_does_not_wait_for_another_update(small_store):
