@@ -50,12 +50,17 @@ def scores_behind(store: Store) -> list[str]:
     return behind(store, scores_path(store))
 
 
+def require_intact_scores(store: Store) -> None:
+    if (path := scores_path(store)).exists():
+        require_intact(store.root, path, _REMEDY)
+
+
 def stored_scores(reader: StoreReader, blocks: BlockSet | None) -> str:
     store, path = reader.store, scores_path(reader.store)
     if not path.exists():
         return scans.no_rows(_COLUMNS | {"behind": "VARCHAR"})
     try:
-        require_intact(store.root, path, _REMEDY)
+        require_intact_scores(store)
     except DamagedFile as error:  # only a query of this view fails, and not a connection that has it
         columns = ", ".join(f"NULL::{kind} AS {name}" for name, kind in _COLUMNS.items())
         return f"SELECT {columns}, NULL::VARCHAR AS behind WHERE error({literal(str(error))})"

@@ -32,7 +32,7 @@ def describe_network(model: Model) -> Network:
         chart.dots(f"{style} isolated", drawn.filter(label=label, is_linked=False).select("x", "y").rows())
     chart.lines("edge", [(points[low], points[high]) for low, high in _thinned(pairs).rows()])
     for label, style in reversed(list(enumerate(("normal", "attacker")))):
-        chart.dots(f"{style} linked", drawn.filter(label=label, is_linked=True).select("x", "y").rows())
+        chart.dots(f"{style} joined", drawn.filter(label=label, is_linked=True).select("x", "y").rows())
     is_thinned = max(nodes.height, pairs.height) > MOST_DRAWN
     return Network(nodes.height, ends.n_unique(), pairs.height, is_thinned, chart)
 

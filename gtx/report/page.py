@@ -1,59 +1,85 @@
-"""Gather the parts that a store has data for, and render them as one page."""
+"""Render what a store holds as one page."""
 
 import base64
+import gzip
 import hashlib
 from datetime import UTC, datetime
 from importlib.resources import files
 
+import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gtx.cascade.model import load_model
-from gtx.cascade.registry import load_evaluation, model_in_use
+from gtx.cascade.registry import evaluation_path, load_evaluation
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
 from gtx.etl.wording import count
-from gtx.featurestore.snapshots.records import list_snapshots
-from gtx.report.attacks import describe_attacks
+from gtx.featurestore.labels.views import unlabelled
+from gtx.featurestore.lineage import behind
 from gtx.report.charts import GRID
 from gtx.report.classes import describe_classes
 from gtx.report.coverage import describe_coverage
+from gtx.report.findings import Findings, Records
 from gtx.report.network import describe_network
 from gtx.report.quality import describe_held_out, describe_repeats
-from gtx.report.suspects import MOST_PER_VERDICT, describe_suspects
+from gtx.report.timeline import describe_timeline
+
+# Both are above what a day of mainnet has, and keep the page quick to open.
+MOST_RECORDS = 12_000  # of each kind
+MOST_ORDINARY_ACCOUNTS = 750_000
+MOST_MATCHES = 2000  # of each kind, for one search
+
+_SCRIPTS = ("text", "records", "table", "columns", "pictures", "views", "start")
+_COINS = {56: "BNB", 100: "xDAI", 137: "POL", 43114: "AVAX"}  # other chains pay in ether
 
 
-def render_page(store: Store) -> tuple[str, list[str]]:
-    """The HTML, and the names of the parts that it has."""
-    model = load_model(path) if (path := model_in_use(store.root)) else None
-    evaluation = load_evaluation(store.root)
+def render_page(store: Store, findings: Findings, *, served: bool = False) -> tuple[str, list[str]]:
+    """The HTML, and the names of its parts. A served page holds less, and asks its server for the rest."""
+    manifest, model, evaluation = findings.manifest, findings.model, load_evaluation(store.root)
     with store.read() as reader:
-        manifest = reader.manifest
-        coverage = describe_coverage(reader, next(iter(list_snapshots(store)), None))
-        attacks = describe_attacks(reader)
+        coverage = describe_coverage(reader, findings.snapshot)
+    by_block = findings.attacks_by_block()
     parts = {
-        "attacks": attacks,
-        "suspects": describe_suspects(store, model, attacks.attackers if attacks else None),
+        "attacks": findings.counts["attacks"],
+        "suspects": findings.counts["suspects"] or findings.counts["scored"],
         "network": describe_network(model) if model else None,
         "quality": describe_held_out(model) if model else None,
         "repeats": describe_repeats(model, evaluation),
         "classes": describe_classes(model) if model else None,
         "coverage": coverage,
     }
-    if not any(parts.values()):
+    if not (served or any(parts.values())):
         raise StoreError(
             f"{store.root} holds nothing to report. Run `gtx fetch`, `gtx import` or `gtx demo`."
         )
 
-    known_chain = CHAINS.get(manifest.chain_id or 0)
-    script = _asset("tables.js")
+    records = findings.records("", MOST_MATCHES if served else MOST_RECORDS)
+    ordinary_accounts = "" if served else findings.ordinary_accounts(MOST_ORDINARY_ACCOUNTS)
+    chain = CHAINS.get(manifest.chain_id or 0)
+    script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
     context = {
         "model": model,
         "simulated": manifest.simulated,
         "chain": chain_name(manifest.chain_id) if manifest.chain_id else "",
-        "explorer": known_chain.explorer if known_chain and not manifest.simulated else None,
+        "counts": findings.counts,
+        "timeline": describe_timeline(by_block) if by_block.height else None,
+        "unlabelled": len(unlabelled(manifest)),
+        "scores_behind": findings.scores_behind,
+        "evaluation_behind": behind(store, evaluation_path(store.root)),
+        "left_out": [] if served else _left_out(findings, records, ordinary_accounts),
         "written": datetime.now(UTC),
-        "style": _asset("style.css"),
+        "settings": {
+            "served": served,
+            "simulated": manifest.simulated,
+            "explorer": chain.explorer if chain and not manifest.simulated else None,
+            "coin": _COINS.get(manifest.chain_id or 0, "ETH"),
+            "most_matches": MOST_MATCHES,
+        },
+        "records": _pack(
+            msgspec.json.encode(records | {"totals": findings.totals, "counts": findings.counts})
+        ),
+        "ordinary_accounts": _pack(ordinary_accounts.encode()),
+        "style": _asset("templates/style.css"),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
@@ -68,8 +94,21 @@ def spell_number(value: float) -> str:
     )
 
 
-def _asset(name: str) -> str:
-    return (files("gtx.report") / "templates" / name).read_text(encoding="utf-8")
+def _left_out(findings: Findings, records: Records, ordinary_accounts: str) -> list[str]:
+    """Such as "300 attacks", for each kind of which the store has more than the page."""
+    held = {kind: len(records[f"{kind}s"]) for kind in ("attack", "bot", "builder", "pool", "account")}
+    held["account"] += ordinary_accounts.count("\n")
+    missing = {kind: findings.counts[f"{kind}s"] - number for kind, number in held.items()}
+    return [count(number, kind) for kind, number in missing.items() if number]
+
+
+def _pack(content: bytes) -> str:
+    """Compressed and in base64, which makes the file smaller and keeps strangers' text out of its markup."""
+    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
+
+
+def _asset(path: str) -> str:
+    return files("gtx.report").joinpath(path).read_text(encoding="utf-8")
 
 
 def _environment() -> Environment:
@@ -80,7 +119,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(GRID=GRID, MOST_PER_VERDICT=MOST_PER_VERDICT)
+    environment.globals.update(GRID=GRID)
     environment.filters.update(
         count=count, grouped="{:,}".format, percent="{:.0%}".format, number=spell_number, css="{:.1%}".format
     )

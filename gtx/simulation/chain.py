@@ -20,7 +20,7 @@ from gtx.simulation.pools import Reserves
 from gtx.simulation.population import BUILDERS, Population
 from gtx.simulation.scenario import Scenario
 from gtx.simulation.schedule import Schedule, count_within_runs, draw_schedule
-from gtx.simulation.tables import base_fees_wei, blocks_table, bot_traces, transactions_table
+from gtx.simulation.tables import base_fees_wei, blocks_table, bot_traces, tokens_table, transactions_table
 from gtx.simulation.transactions import draw_details, place_bids
 
 DEMO_BLOCKS = 1000
@@ -67,6 +67,10 @@ def simulate(store: StoreLike, blocks: int = DEMO_BLOCKS, scenario: Scenario | N
             with store.edit() as edit:
                 edit.add_blocks(part)
                 edit.finalize(batch.last)
+                if batch.first == 1 and "logs" in tables:
+                    edit.add(
+                        store.stage("tokens", "", BlockSet(), {"tokens": tokens_table(simulation.population)})
+                    )
             add_traces(store, traces, store.manifest())
             advance(len(batch))
     simulation.save()

@@ -95,6 +95,15 @@ def transactions_table(
     )
 
 
+def tokens_table(population: Population) -> pa.Table:
+    """All but the dollar, which gtx knows already."""
+    tokens = population.addresses[population.tokens.numbers[1:]]
+    symbols = [f"SIM{number + 1}" for number in range(len(tokens))]
+    return pa.table(
+        {"token": _binary(tokens), "symbol": symbols, "decimals": np.full(len(tokens), 18, np.int32)}
+    )
+
+
 def bot_traces(
     population: Population, schedule: Schedule, details: Details, payments_wei: Array, builder: Array
 ) -> Traces:

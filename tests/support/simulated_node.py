@@ -47,6 +47,7 @@ def _block(block, transactions):
         hash="block_hash",
         parentHash="parent_hash",
         miner="fee_recipient",
+        extraData="extra_data",
         gasUsed="gas_used",
         gasLimit="gas_limit",
         baseFeePerGas="base_fee_wei",

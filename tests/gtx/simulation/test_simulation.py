@@ -147,18 +147,33 @@ def test_a_real_store_another_scenario_and_an_empty_one_are_refused(store, tmp_p
 
 
 @pytest.mark.slow
-def test_the_rule_finds_every_attacker_but_those_on_the_hidden_exchange(demo):
-    _, accounts = demo
-    attackers = accounts.filter("is_attacker")
-    assert sorted(attackers["exchange", "label"].unique().rows()) == [("hidden", 0), ("known", 1)]
-    # Now and then an honest bot's two trades happen to enclose another at a profit.
-    assert accounts.filter(~pl.col("is_attacker"), label=1).height <= 2
+def test_the_rule_finds_exactly_the_staged_attacks_and_their_bots(demo):
+    store, accounts = demo
+    staged = staged_attacks(store)
+    found = gtx.query("FROM attacks ORDER BY block_number, leg_indexes", store=store)
+    identity = ["block_number", "leg_indexes", "victim_indexes", "contract"]
+    assert found[identity].rows() == staged[identity].rows() and staged["shape"].n_unique() == len(shapes.ALL)
 
-    known = attackers.filter(exchange="known")
-    bots = known["bot_id"].n_unique()
-    assert bots == known["bot_id_found"].n_unique() == known["bot_id", "bot_id_found"].n_unique() >= 30
-    assert known["style"].n_unique() == 5
-    assert known["legs"].max() > known["legs"].sum() / 2
+    # Tokens that a bot keeps have no one true price.
+    error = (found["revenue_ether"] / staged["revenue_ether"] - 1).abs()
+    assert error.filter(staged["shape"] != "profit_in_token").max() < 1e-9 and error.max() < 0.1
+    assert (
+        accounts.filter(label=1)["address", "bot_id_found"].rows()
+        == accounts.filter("is_attacker")["address", "bot_id"].rows()
+    )
+
+
+@pytest.mark.slow
+def test_bots_bid_nearly_all_their_revenue_and_the_others_are_told_apart(demo):
+    store, accounts = demo
+    attacks = gtx.query("FROM attacks", store=store)
+    kept = attacks["net_profit_ether"] / attacks["revenue_ether"]
+    assert kept.null_count() == 0 and 0 < kept.quantile(0.01) < kept.quantile(0.99) < 0.2
+    assert 0 < (attacks["builder_payment_ether"] > 0).mean() < 0.5
+
+    for view, role in (("liquidations", "liquidator"), ("jit_liquidity", "liquidity_bot")):
+        senders = gtx.query(f"SELECT sender AS address FROM {view}", store=store)
+        assert set(accounts.join(senders, on="address")["role"]) == {role}
 
 
 @pytest.mark.slow

@@ -1,21 +1,14 @@
-"""The sandwiches on record: totals, their course over time, and who made them."""
+"""The chart of attacks over time."""
 
 import math
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import NamedTuple
 
-import duckdb
 import polars as pl
 
-from gtx.etl.blockset import BlockSet
-from gtx.etl.store import StoreReader
 from gtx.etl.wording import count
-from gtx.featurestore.labels.views import labellable
-from gtx.featurestore.views import connect
 from gtx.report.charts import Axis, Chart, Tick, round_axis
 
-LEADING_BOTS = 5
 MOST_BARS = 80
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -42,70 +35,22 @@ _TICK_STEPS = [
     7 * _DAY,
 ]
 
-_ATTACKERS = """
-SELECT address, bot_id, count(DISTINCT attack_id) AS attacks
-FROM (SELECT attack_id, unnest([attacker, back_sender]) AS address FROM sandwiches)
-ANTI JOIN (SELECT address FROM stored_user_labels WHERE label = 0) USING (address)
-LEFT JOIN bots USING (address)
-GROUP BY ALL
-"""
-_BY_BLOCK = """
-SELECT
-    block_number,
-    epoch(stored_blocks.block_time)::BIGINT AS seconds,
-    count(DISTINCT attack_id) AS attacks,
-    count(DISTINCT attack_id) FILTER (bot_id = $leader) AS by_leader
-FROM stored_blocks
-LEFT JOIN sandwiches USING (block_number)
-LEFT JOIN bots ON bots.address = sandwiches.attacker
-WHERE block_number > 0  -- the genesis block is dated 1970
-GROUP BY ALL
-"""
 
-
-@dataclass(frozen=True)
-class Attacks:
-    total: int
-    victims: int
-    bots: int
-    blocks: BlockSet
-    leading_bots: list[dict[str, Any]]  # rows of the view of that name
-    attackers: pl.DataFrame  # address, bot_id, attacks
-    period: str
+class Timeline(NamedTuple):
+    blocks: int
+    period: str  # of one bar
     chart: Chart
-    has_empty_periods: bool
+    has_gaps: bool
 
 
-def describe_attacks(reader: StoreReader) -> Attacks | None:
-    if not (blocks := labellable(reader.manifest)):
-        return None
-    views = ["leading_bots", "label_totals", "stored_blocks"]
-    with connect(reader, views, blocks=blocks) as connection:
-        _compute_once(connection, "all_verdicts")
-        _compute_once(connection, "bots")
-        if not (bots := connection.sql("FROM leading_bots").pl()).height:
-            return None
-        [(victims,)] = connection.execute("SELECT victims FROM label_totals").fetchall()
-        attackers = connection.sql(_ATTACKERS).pl()
-        by_block = connection.sql(_BY_BLOCK, params={"leader": bots["bot_id"][0]}).pl()
-    period, chart, has_empty_periods = _over_time(by_block)
-    leading = bots.head(LEADING_BOTS).to_dicts()
-    total = int(bots["attacks"].sum())
-    return Attacks(total, victims, bots.height, blocks, leading, attackers, period, chart, has_empty_periods)
-
-
-def _compute_once(connection: duckdb.DuckDBPyConnection, view: str) -> None:
-    connection.execute(f"CREATE TABLE kept_{view} AS FROM {view}")
-    connection.execute(f"CREATE OR REPLACE VIEW {view} AS FROM kept_{view}")
-
-
-def _over_time(by_block: pl.DataFrame) -> tuple[str, Chart, bool]:
+def describe_timeline(by_block: pl.DataFrame) -> Timeline:
+    """`by_block` has `block_number, seconds, attacks, by_leader` for each block that can show an attack."""
     start, end = by_block.select(start=pl.min("seconds"), end=pl.max("seconds")).row(0)
     period = min(_PERIODS, key=lambda name: max((end - start) / _PERIODS[name], MOST_BARS - 1))
     size = _PERIODS[period]
     bars = by_block.group_by(bar=pl.col("seconds") // size).agg(pl.len(), pl.sum("attacks", "by_leader"))
     counts = {bar: rest for bar, *rest in bars.rows()}
-    # Only where block numbers skip. Between consecutive blocks, a period without one is a missed slot.
+    # A period is a gap only if block numbers skip across it. Otherwise the chain made no block in it.
     steps = by_block.sort("block_number").select(
         skips=pl.col("block_number").diff() > 1,
         before=pl.col("seconds").shift() // size,
@@ -124,7 +69,7 @@ def _over_time(by_block: pl.DataFrame) -> tuple[str, Chart, bool]:
         hint = f"From {when}: {count(attacks, 'attack')} in {count(blocks, 'block')}"
         chart.box("others", bar + 0.12, bar + 0.88, by_leader, attacks, hint)
         chart.box("attacker", bar + 0.12, bar + 0.88, 0, by_leader, hint)
-    return period, chart, bool(uncovered)
+    return Timeline(by_block.height, period, chart, bool(uncovered))
 
 
 def _time_axis(first: int, end: int, size: int) -> Axis:
