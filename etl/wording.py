@@ -15,3 +15,10 @@ def spell_bytes(size: float) -> str:
     from rich.filesize import decimal
 
     return decimal(int(size))
+
+
+def spell_ether(ether: float | None, dollars: float | None = None) -> str:
+    if ether is None:
+        return "an unknown amount"
+    decimals = 2 if abs(ether) >= 0.1 else 4 if abs(ether) >= 0.001 else 6
+    return f"{ether:,.{decimals}f} ETH" + ("" if dollars is None else f" (${dollars:,.2f})")

@@ -69,3 +69,23 @@ EtherscanUrlOption = Annotated[
 RateOption = Annotated[
     float | None, typer.Option(metavar="N", help="The most requests a second. Etherscan's default: 3.")
 ]
+BlocksOption = Annotated[
+    str | None,
+    typer.Option("--blocks", "-b", metavar="RANGES", help="As in cryo: 17M:17.1M, 17M:+100, -7200:"),
+]
+LastOption = Annotated[
+    str | None, typer.Option(metavar="LENGTH", help="The newest blocks, by time: 30m, 12h, 1d.")
+]
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="Blocks from this time on, in UTC: 2023-07-13.")
+]
+ToOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="With --from: blocks before this time, which is excluded.")
+]
+TracesOption = Annotated[
+    bool, typer.Option("--traces", help="Also store the ether that moved inside transactions.")
+]
+ChainOption = Annotated[
+    str | None, typer.Option(metavar="NAME_OR_ID", help="Default: the store's, the node's, or ethereum.")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Print the plan, and store nothing.")]

@@ -1,13 +1,7 @@
 import json
-import os
-import pty
-import re
-import selectors
 import subprocess
 import sys
-import termios
 import time
-from contextlib import contextmanager
 
 import duckdb
 import polars as pl
@@ -19,6 +13,7 @@ from gtx.featurestore.views import public_names
 from tests.support import GTX, run_gtx
 from tests.support.chain import add_blocks
 from tests.support.processes import running, running_gtx
+from tests.support.terminal import on_a_terminal
 
 WIDE = f"SELECT {10**37 + 1}::HUGEINT AS height, '{2**255 + 1}'::BIGNUM AS amount"
 
@@ -169,31 +164,6 @@ def test_a_users_own_names_do_not_change_the_views(mainnet_store):
     connection.execute("CREATE TEMP MACRO to_hex_text(x) AS error('the user''s')")
     assert connection.sql(counts).fetchall() == before
     assert connection.sql("SELECT min(to_address) FROM transactions").fetchall()[0][0].startswith("0x")
-
-
-@contextmanager
-def on_a_terminal(store, *arguments, env=None):
-    """Yield the command, and a function that types keys and returns what is shown up to a pattern."""
-    terminal, its_end = pty.openpty()
-    termios.tcsetwinsize(its_end, (24, 80))
-    selector = selectors.PollSelector()
-    selector.register(terminal, selectors.EVENT_READ)
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
-
-    def type_and_expect(keys, pattern):
-        os.write(terminal, keys.encode())
-        shown = b""
-        while not re.search(pattern.encode(), shown, re.DOTALL):
-            command.wait_until(lambda: selector.select(0))
-            shown += os.read(terminal, 4096)
-        return shown.decode()
-
-    try:
-        with running_gtx(store.root, *arguments, env=env, **streams) as command:
-            yield command, type_and_expect
-    finally:
-        os.close(terminal)
-        os.close(its_end)
 
 
 def test_a_wide_table_fits_a_terminal_and_is_whole_in_a_pipe(store):

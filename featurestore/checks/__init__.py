@@ -1,0 +1,1 @@
+"""What a store shows of given addresses and transactions. Nothing here fetches."""

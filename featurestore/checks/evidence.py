@@ -1,0 +1,91 @@
+"""Read the views of `sql/checks` for some subjects."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gtx.etl.store import Store
+
+from ..db.scans import stored_transactions
+from ..features.engine import select_addresses
+from ..features.index import indexed_activity
+from ..views import connect
+
+
+class Standing(NamedTuple):
+    verdict: str
+    bot_id: str | None
+
+
+class TradingBlock(NamedTuple):
+    """A row of `trading_blocks`."""
+
+    block_number: int
+    may_trade: bool
+    may_attack: bool
+    first_index: int | None
+
+
+class Part(NamedTuple):
+    """A row of `parts_in_attacks`. An attacker's has no `transaction_hash`."""
+
+    attack_id: str
+    block_number: int
+    bot_id: str
+    leg_hashes: list[str]
+    victims: int
+    revenue_ether: float | None
+    transaction_hash: str | None
+    loss_share: float | None
+    loss_ether: float | None
+    loss_usd: float | None
+    is_estimated: bool | None
+
+
+def standings(store: Store, addresses: Sequence[str] | None = None) -> dict[str, Standing]:
+    """Of those of the addresses, or of all accounts, that proof or the user's label speaks of."""
+    rows = _rows(store, "standings", "address", Standing._fields, addresses)
+    return {address: Standing(*row) for address, *row in rows}
+
+
+def trading_blocks(store: Store, addresses: Sequence[str]) -> defaultdict[str, list[TradingBlock]]:
+    found = defaultdict(list)
+    for address, *row in _rows(store, "trading_blocks", "address", TradingBlock._fields, addresses):
+        found[address].append(TradingBlock(*row))
+    return found
+
+
+def parts_in_attacks(store: Store, subjects: Sequence[str]) -> defaultdict[str, list[Part]]:
+    """For each address or hash, the newest first."""
+    found = defaultdict(list)
+    for subject, *row in _rows(store, "parts_in_attacks", "subject", Part._fields, subjects):
+        found[subject].append(Part(*row))
+    for parts in found.values():
+        parts.sort(key=lambda part: (-part.block_number, part.attack_id, part.transaction_hash or ""))
+    return found
+
+
+def stored_blocks_of(store: Store, hashes: Sequence[str]) -> dict[str, int]:
+    """The block of each of these transactions that the store holds, in a whole block or in a history."""
+    if not hashes:
+        return {}
+    with store.read() as reader, connect(reader, ["to_bytes", "to_hex_text"]) as database:
+        query = f"""
+            SELECT to_hex_text(transaction_hash), block_number FROM ({stored_transactions(reader, None)})
+            WHERE transaction_hash IN (SELECT to_bytes(address) FROM ({select_addresses(hashes)}))
+        """
+        return dict(database.execute(query).fetchall())
+
+
+def _rows(
+    store: Store, view: str, key: str, columns: Sequence[str], wanted: Sequence[str] | None
+) -> list[tuple[Any, ...]]:
+    if wanted is not None and not wanted:
+        return []
+    among = "true" if wanted is None else f"{key} IN ({select_addresses(wanted)})"
+    with store.read() as reader:
+        activity = {"checked_activity": f"FROM ({indexed_activity(reader, None)}) WHERE {among}"}
+        with connect(reader, [view], replace=activity) as database:
+            return database.execute(
+                f"SELECT {key}, {', '.join(columns)} FROM {view} WHERE {among}"
+            ).fetchall()

@@ -1,0 +1,1 @@
+"""`gtx check`: is this a bot, and was it sandwiched?"""

@@ -1,0 +1,62 @@
+"""What a user asks about, and what a check learns of it on the way."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gtx.etl.errors import InputError
+
+SubjectsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_HEX = re.compile(r"(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})")
+_ENS_NAME = re.compile(r"([^\s.,;/\\]+\.)+eth")
+_LOOKS_LIKE_A_PATH = re.compile(r"[^,]*(/[^,]*|\.(?!eth$)[a-z]+)", re.IGNORECASE)
+
+
+@dataclass
+class Subject:
+    text: str
+    address: str | None = None
+    transaction_hash: str | None = None
+    is_name: bool = False
+    block_number: int | None = None  # of a transaction
+    notes: list[str] = field(default_factory=list)  # what could not be seen, and why
+    has_failed: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.address or self.transaction_hash or ""
+
+    def fail(self, reason: str) -> None:
+        self.notes.append(reason)
+        self.has_failed = True
+
+
+def parse_subjects(given: SubjectsLike) -> list[Subject]:
+    """One for each subject or row of a file, in order. A repeated one is the same object again."""
+    texts: list[str] = []
+    for item in [given] if isinstance(given, str | os.PathLike) else given:
+        if isinstance(item, os.PathLike) or os.path.isfile(item) or _LOOKS_LIKE_A_PATH.fullmatch(item):  # noqa: PTH113
+            from gtx.etl.sources.files.tables.subjects import read_subjects
+
+            texts += read_subjects(item)
+        else:
+            texts += re.findall(r"[^\s,;]+", item)
+    if not texts:
+        raise InputError("Say what to check: an address, an ENS name, a transaction hash, or a file of them.")
+    known: dict[str, Subject] = {}
+    return [known.setdefault(subject.text, subject) for subject in map(parse_subject, texts)]
+
+
+def parse_subject(text: str) -> Subject:
+    if digits := _HEX.fullmatch(text.lower()):
+        spelt = f"0x{digits[1]}"
+        return (
+            Subject(spelt, address=spelt) if len(digits[1]) == 40 else Subject(spelt, transaction_hash=spelt)
+        )
+    if _ENS_NAME.fullmatch(text.lower()):
+        return Subject(text.lower(), is_name=True)
+    subject = Subject(text)
+    subject.fail("This is not an address (0x and 40 digits), a transaction hash (0x and 64) or an ENS name.")
+    return subject

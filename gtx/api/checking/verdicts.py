@@ -1,0 +1,162 @@
+"""Judge subjects by what the store holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gtx.api.checking.subjects import Subject
+from gtx.cascade.registry import model_in_use
+from gtx.etl.blockset import BlockSet
+from gtx.etl.store import Store
+from gtx.etl.store.coverage import Coverage
+from gtx.etl.wording import count
+from gtx.featurestore.checks import evidence
+from gtx.featurestore.checks.evidence import Part, Standing
+from gtx.featurestore.labels.views import labellable
+
+# A bot attacks in most of the blocks that it trades in, so this many with no attack clear an account.
+ENOUGH_BLOCKS = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    subject: str
+    verdict: str
+    reason: str
+    blocks_checked: int  # whole blocks that hold one of its transactions
+    legs: list[Part]  # the attacks that it made, newest first
+    losses: list[Part]  # those that it suffered
+    has_failed: bool  # it is unknown for want of something that went wrong
+
+    @property
+    def times_sandwiched(self) -> int:
+        return len({part.transaction_hash for part in self.losses})
+
+    def loss(self, column: str) -> float | None:
+        """The sum of the losses whose worth is known."""
+        known = [value for part in self.losses if (value := getattr(part, column)) is not None]
+        return sum(known, 0.0) if known or not self.losses else None
+
+    def row(self) -> tuple[object, ...]:
+        """In the order of `COLUMNS`. Where nothing was seen, nothing is counted."""
+        figures = len(self.legs), self.times_sandwiched, self.loss("loss_ether"), self.loss("loss_usd")
+        is_seen = self.blocks_checked or self.verdict == "normal"
+        return (
+            self.subject,
+            self.verdict,
+            *(figures if is_seen else [None] * 4),
+            self.blocks_checked,
+            self.reason,
+        )
+
+
+COLUMNS = {
+    "subject": str,
+    "verdict": str,
+    "attacks": int,
+    "times_sandwiched": int,
+    "loss_ether": float,
+    "loss_usd": float,
+    "blocks_checked": int,
+    "reason": str,
+}
+
+
+class Judge:
+    def __init__(self, store: Store, subjects: Sequence[Subject], span: BlockSet) -> None:
+        addresses = list({subject.address for subject in subjects if subject.address})
+        self.span = span
+        self.parts = evidence.parts_in_attacks(store, list({subject.key for subject in subjects}))
+        self.active = evidence.trading_blocks(store, addresses)
+        unproven = [each for each in addresses if all(part.transaction_hash for part in self.parts[each])]
+        self.standings = evidence.standings(store, unproven)
+        self.scores = _scores(
+            store, [each for each in unproven if each not in self.standings and self.active[each]]
+        )
+        with store.read() as reader:
+            coverage, self.stored = Coverage(reader), labellable(reader.manifest)
+            self.covered = {address: coverage.blocks_of(address) for address in addresses}
+            self.final_span = span & BlockSet.between(0, reader.manifest.finalized) or span
+
+    def answer(self, subject: Subject) -> Answer:
+        legs = [part for part in self.parts[subject.key] if not part.transaction_hash]
+        losses = [part for part in self.parts[subject.key] if part.transaction_hash]
+        if subject.address:
+            checked = sum(each.block_number in self.stored for each in self.active[subject.address])
+            verdict, reason = self._of_account(subject.address, legs)
+        else:
+            checked = int(subject.block_number is not None and subject.block_number in self.stored)
+            verdict, reason = _of_transaction(subject, legs, losses, checked)
+        if unvalued := sum(part.loss_ether is None for part in losses):
+            reason += f" Its loss leaves out {count(unvalued, 'attack')} whose cost has no known worth."
+        notes = (
+            list(dict.fromkeys(subject.notes))[:2]
+            if verdict == "unknown" or (subject.has_failed and not legs)
+            else []
+        )
+        reason = " ".join([reason, *notes]).strip()
+        return Answer(
+            subject.text, verdict, reason, checked, legs, losses, subject.has_failed and verdict == "unknown"
+        )
+
+    def _of_account(self, address: str, legs: list[Part]) -> tuple[str, str]:
+        if legs:
+            return (
+                "proven",
+                f"It made {count(len(legs), 'attack')}, the latest in block {legs[0].block_number}.",
+            )
+        match self.standings.get(address):
+            case Standing("linked", bot_id):
+                return "linked", f"It calls the contract of the bot {bot_id}."
+            case Standing(verdict):
+                return verdict, f"You labelled it {'normal' if verdict == 'normal' else 'an attacker'}."
+        probability, is_suspected = self.scores.get(address, (None, False))
+        is_enough, seen = self._sight(address, is_scored=probability is not None)
+        if is_suspected:
+            return "suspected", f"The model gives it a probability of {probability:.2f}. {seen}"
+        return "normal" if is_enough else "unknown", seen
+
+    def _sight(self, address: str, is_scored: bool) -> tuple[bool, str]:
+        """Whether enough was seen to call an account with no attack normal, and how much that is."""
+        covered = self.covered[address]
+        if self.span:
+            is_all, where = not self.final_span - covered - self.stored, f"blocks {self.span}"
+        else:
+            is_all, where = bool(covered) and covered.first == 0, "its history"
+        if not is_all:
+            where = "what was seen"
+        active = [each for each in self.active[address] if not self.span or each.block_number in self.span]
+        trades = [each for each in active if each.may_trade]
+        unread = [each for each in trades if each.block_number not in self.stored]
+        read = len(trades) - len(unread)
+        if not active:
+            return False, f"It has no transaction in {where}."
+        if not trades:
+            return is_all or is_scored, f"None of its transactions in {where} can be a trade."
+        is_enough = (not unread and (is_all or is_scored)) or (
+            read >= ENOUGH_BLOCKS and not any(each.may_attack for each in unread)
+        )
+        seen = f"Read {read:,} of the {count(len(trades), 'block')} in which it may trade, in {where}"
+        return is_enough, f"{seen}: it attacks in none." if read else f"{seen}."
+
+
+def _of_transaction(subject: Subject, legs: list[Part], losses: list[Part], checked: int) -> tuple[str, str]:
+    if legs:
+        return "proven", f"It is a leg of an attack by {legs[0].bot_id} in block {legs[0].block_number}."
+    if losses:
+        return "normal", f"It was sandwiched by {losses[0].bot_id} in block {losses[0].block_number}."
+    if checked:
+        return "normal", f"It is neither a leg nor a victim in block {subject.block_number}."
+    return "unknown", "Its block is not in the store." if subject.transaction_hash else ""
+
+
+def _scores(store: Store, addresses: list[str]) -> dict[str, tuple[float | None, bool]]:
+    if not addresses or not model_in_use(store.root):
+        return {}
+    from gtx.api.scoring import probabilities
+
+    if (scores := probabilities(store, addresses)) is None:
+        return {}
+    return {
+        address: (p, bool(flag))
+        for address, p, flag in scores["address", "probability", "is_attacker"].rows()
+    }

@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gtx.cli.messages import printable
+from gtx.cli.options import (
+    ArchiveUrlOption,
+    BlocksOption,
+    EtherscanUrlOption,
+    FormatOption,
+    FromOption,
+    LastOption,
+    OutputOption,
+    RateOption,
+    RpcOption,
+    ToOption,
+    new_app,
+)
+from gtx.etl.errors import GtxError
+from gtx.etl.wording import count, spell_ether
+
+if TYPE_CHECKING:
+    from gtx.api.checking.verdicts import Answer
+    from gtx.featurestore.checks.evidence import Part
+
+app = new_app()
+
+_MOST_TOLD = 5
+_HEADLINES = {
+    "proven": "a sandwich attacker, proven from balances",
+    "labelled": "labelled an attacker",
+    "linked": "linked to a sandwich bot",
+    "suspected": "suspected by the model, but not proven",
+    "unknown": "unknown",
+    "normal": "no sandwich attacker",
+}
+
+
+@app.command(epilog="Example: gtx check 0xHASH\n\nExample: gtx check addresses.csv --output verdicts.csv")
+def check(
+    context: typer.Context,
+    subjects: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SUBJECT...", help="Addresses, ENS names, transaction hashes, or files of them."
+        ),
+    ],
+    max_blocks: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", show_default="25, or all of a span", help="The most blocks to read for an address."
+        ),
+    ] = None,
+    blocks: BlocksOption = None,
+    last: LastOption = None,
+    from_: FromOption = None,
+    to: ToOption = None,
+    rpc: RpcOption = None,
+    etherscan_url: EtherscanUrlOption = None,
+    archive_url: ArchiveUrlOption = None,
+    rate: RateOption = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Say whether an address is a sandwich bot, and whether it or a transaction was sandwiched."""
+    from gtx.api.checking.check import as_frame, investigate
+    from gtx.cli.output import print_rows
+
+    span = {"blocks": blocks, "last": last, "from_": from_, "to": to}
+    answers = investigate(subjects, max_blocks, span, rpc, etherscan_url, archive_url, rate, context.obj)
+    failed = [answer for answer in answers if answer.has_failed]
+    if len(answers) > 1 or format or output or not sys.stdout.isatty():
+        print_rows(as_frame(answers), format, output)
+    elif not failed:
+        print(printable("\n".join(_account_of(answers[0]))))
+    if failed:
+        which = (
+            f"{len(failed):,} of {len(answers):,} could not be checked, and are unknown. The first is "
+            * (len(answers) > 1)
+        )
+        raise GtxError(f"{which}{failed[0].subject[:80]!r}: {failed[0].reason}")
+
+
+def _account_of(answer: Answer) -> Iterator[str]:
+    is_transaction = len(answer.subject) == 66
+    if not is_transaction:
+        yield f"{answer.subject}: {_HEADLINES[answer.verdict]}."
+    if not (is_transaction and (answer.legs or answer.losses)):
+        yield answer.reason
+    if len(answer.losses) > 1:
+        loss = spell_ether(answer.loss("loss_ether"), answer.loss("loss_usd"))
+        yield f"Sandwiched {count(answer.times_sandwiched, 'time')}, for {loss}."
+    elif not answer.losses and not answer.legs and not is_transaction and answer.blocks_checked:
+        yield "It was not sandwiched in the blocks that were read."
+    for parts, tell in ((answer.legs, _tell_attack), (answer.losses, _tell_loss)):
+        for part in parts[:_MOST_TOLD]:
+            yield from ["", tell(part)] if not is_transaction else [tell(part)]
+            first, *others = part.leg_hashes
+            yield f"  front  {first}"
+            yield from [f"  yours  {part.transaction_hash}"] if part.transaction_hash else []
+            yield from (f"  {'back' if leg == others[-1] else 'leg':<5}  {leg}" for leg in others)
+        if len(parts) > _MOST_TOLD:
+            yield f"\n…and {len(parts) - _MOST_TOLD:,} earlier, in the views `attacks` and `victims`."
+
+
+def _tell_attack(part: Part) -> str:
+    revenue = (
+        ""
+        if part.revenue_ether is None
+        else f", with a revenue of {spell_ether(part.revenue_ether)} before costs"
+    )
+    return (
+        f"Attacked {count(part.victims, 'trade')} in block {part.block_number:,} as {part.bot_id}{revenue}."
+    )
+
+
+def _tell_loss(part: Part) -> str:
+    harm = [f"you received {part.loss_share:.1%} less"] if part.loss_share is not None else []
+    if part.loss_ether is not None:
+        harm.append(f"{'about' if harm else 'you lost about'} {spell_ether(part.loss_ether, part.loss_usd)}")
+    told = (
+        ", ".join(harm) + ", by an estimate" * bool(part.is_estimated) if harm else "your loss is not known"
+    )
+    return f"Sandwiched in block {part.block_number:,} by {part.bot_id}: {told}."
