@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gtx.api.watch_log import WATCH_FILE, WatchLog
+from gtx.api.watching.record import WATCH_FILE, WatchLog
 from gtx.cascade.registry import evaluation_path, load_evaluation, model_path, named_models
 from gtx.etl.checksums import require_intact
 from gtx.etl.disk import checksum_of

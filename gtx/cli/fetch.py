@@ -2,31 +2,39 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gtx.cli.interrupts import stopping_on_ctrl_c
+from gtx.cli.messages import printable
 from gtx.cli.options import (
     AddressesOption,
     ArchiveOption,
     ArchiveUrlOption,
+    BlocksOption,
+    ChainOption,
+    DryRunOption,
     EtherscanUrlOption,
+    FromOption,
     JsonOption,
+    LastOption,
     RateOption,
     RpcOption,
     SchedulerOption,
+    ToOption,
+    TracesOption,
     new_app,
 )
 from gtx.etl.errors import InputError
-from gtx.etl.wording import count, spell_bytes, spell_duration
+from gtx.etl.wording import count, spell_bytes, spell_duration, spell_ether
 
 if TYPE_CHECKING:
     from gtx.api.fetching import FetchedBlocks, FetchPlan
+    from gtx.api.watching.follow import LabelledUpdate
     from gtx.etl.sources.history_fetch import FetchedHistories
-    from gtx.etl.sources.node.follow import Update
 
 log = logging.getLogger(__name__)
 
@@ -37,42 +45,34 @@ app = new_app()
 def fetch(
     context: typer.Context,
     addresses: AddressesOption = None,
-    blocks: Annotated[
-        str | None,
-        typer.Option("--blocks", "-b", metavar="RANGES", help="As in cryo: 17M:17.1M, 17M:+100, -7200:"),
-    ] = None,
-    last: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="The newest blocks, by time: 30m, 12h, 1d.")
-    ] = None,
-    from_: Annotated[
-        str | None,
-        typer.Option("--from", metavar="TIME", help="Blocks from this time on, in UTC: 2023-07-13."),
-    ] = None,
-    to: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="With --from: blocks before this time, which is excluded."),
-    ] = None,
-    traces: Annotated[
-        bool, typer.Option("--traces", help="Also store the ether that moved inside transactions.")
-    ] = False,
+    blocks: BlocksOption = None,
+    last: LastOption = None,
+    from_: FromOption = None,
+    to: ToOption = None,
+    traces: TracesOption = False,
     archive: ArchiveOption = False,
     archive_url: ArchiveUrlOption = None,
     rpc: RpcOption = None,
     etherscan_url: EtherscanUrlOption = None,
-    chain: Annotated[
-        str | None, typer.Option(metavar="NAME_OR_ID", help="Default: the store's, the node's, or ethereum.")
-    ] = None,
+    chain: ChainOption = None,
     rate: RateOption = None,
-    follow: Annotated[bool, typer.Option("--follow", help="Go on fetching new blocks until Ctrl-C.")] = False,
+    follow: Annotated[
+        bool,
+        typer.Option(
+            "--follow",
+            help="Go on fetching new blocks, and report their attacks, until Ctrl-C. "
+            "With --addresses, only those that involve them.",
+        ),
+    ] = False,
     score: Annotated[
         bool,
-        typer.Option("--score", help="With --follow: print each new sandwich and suspect, as JSON lines."),
+        typer.Option("--score", help="With --follow: print each new attack and suspect, as JSON lines."),
     ] = False,
     model: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="With --score: the model. Default: the store's newest."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and store nothing.")] = False,
+    dry_run: DryRunOption = False,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -83,74 +83,62 @@ def fetch(
     if (score and not follow) or (model and not score):
         raise InputError("--score needs --follow, and --model needs both.")
     if follow:
-        if addresses is not None or to is not None or dry_run or scheduler:
-            raise InputError(
-                "--follow fetches whole blocks here. Leave out --addresses, --to, --dry-run and --scheduler."
-            )
+        if to is not None or dry_run or scheduler:
+            raise InputError("--follow fetches new blocks here. Leave out --to, --dry-run and --scheduler.")
         if archive or archive_url is not None:
             raise InputError("--follow needs a node. Fetch with --archive first, then follow without it.")
         if score and (last is not None or from_ is not None or traces):
             raise InputError(
                 "--score starts at --blocks, or where it stopped. Leave out --last, --from and --traces."
             )
+        shared = {name: context.params[name] for name in ("addresses", "blocks", "rpc", "chain", "rate")}
         if score:
-            from gtx.api.watching import watch
+            from gtx.api.watching.watch import watch
 
-            for event in watch(
-                blocks=blocks, rpc=rpc, chain=chain, rate=rate, model=model, store=context.obj
-            ):
+            for event in watch(**shared, model=model, store=context.obj):
                 print_json(event)
         else:
-            updates = fetching.follow(
-                blocks=blocks,
-                last=last,
-                from_=from_,
-                traces=traces,
-                rpc=rpc,
-                chain=chain,
-                rate=rate,
-                store=context.obj,
-            )
-            _follow(updates, as_json)
+            from gtx.api.watching.follow import follow as follow_chain
+
+            for update in follow_chain(**shared, last=last, from_=from_, traces=traces, store=context.obj):
+                (print_json if as_json else _print_update)(update)
         return
-    with nullcontext() if dry_run else _telling_what_is_kept(context.obj, of_histories=addresses is not None):
-        result = fetching.fetch(
-            addresses=addresses,
-            blocks=blocks,
-            last=last,
-            from_=from_,
-            to=to,
-            traces=traces,
-            archive=archive,
-            archive_url=archive_url,
-            rpc=rpc,
-            etherscan_url=etherscan_url,
-            chain=chain,
-            rate=rate,
-            dry_run=dry_run,
-            scheduler=scheduler,
-            store=context.obj,
-        )
+    with telling_what_is_kept(context):
+        result = fetching.fetch(**fetch_options(context), store=context.obj)
     if as_json:
         print_json(result)
-    elif isinstance(result, fetching.FetchPlan):
-        print(_describe_plan(result))
-    elif isinstance(result, fetching.FetchedBlocks):
-        print(_describe_blocks(result))
     else:
-        print(_describe_histories(result))
+        print(describe_fetch(result))
+
+
+def fetch_options(context: typer.Context) -> dict[str, Any]:
+    """The command's options that `gtx.fetch` takes."""
+    others = ("follow", "score", "model", "as_json", "output")
+    return {name: value for name, value in context.params.items() if name not in others}
+
+
+def describe_fetch(result: FetchedBlocks | FetchedHistories | FetchPlan) -> str:
+    from gtx.api import fetching
+
+    if isinstance(result, fetching.FetchPlan):
+        return _describe_plan(result)
+    return (
+        _describe_blocks(result)
+        if isinstance(result, fetching.FetchedBlocks)
+        else _describe_histories(result)
+    )
 
 
 @contextmanager
-def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[None]:
+def telling_what_is_kept(context: typer.Context) -> Iterator[None]:
     from gtx.etl.store import Store
 
     try:
         with stopping_on_ctrl_c():
             yield
     except KeyboardInterrupt:
-        manifest = Store(store).manifest()
-        if of_histories:
+        manifest = Store(context.obj).manifest()
+        if context.params["addresses"] is not None:
             rows = manifest.rows("histories")
             kept = f"{count(rows, 'transaction')} of histories" if rows else "no histories yet"
         else:
@@ -160,17 +148,19 @@ def _telling_what_is_kept(store: Path | None, of_histories: bool) -> Iterator[No
         raise
 
 
-def _follow(updates: Iterator[Update], as_json: bool) -> None:
-    from gtx.cli.output import print_json
-
-    for update in updates:
-        if as_json:
-            print_json(update)
-            continue
-        if update.withdrawn:
-            print(f"Withdrew {update.withdrawn}: the chain was reorganised.", flush=True)
-        if update.added:
-            print(f"Added {update.added}, with {count(update.transactions, 'transaction')}.", flush=True)
+def _print_update(update: LabelledUpdate) -> None:
+    if update.withdrawn:
+        print(f"Withdrew {update.withdrawn} and any attacks there: the chain was reorganised.", flush=True)
+    if update.added:
+        print(f"Added {update.added}, with {count(update.transactions, 'transaction')}.", flush=True)
+    for attack in update.attacks:
+        revenue = spell_ether(attack.revenue_ether, attack.revenue_usd)
+        net = "unknown" if attack.net_profit_ether is None else spell_ether(attack.net_profit_ether)
+        lines = [f"  Attack {attack.attack_id} by {attack.bot_id} took {revenue}; net profit {net}."]
+        for victim in attack.victims:
+            loss = spell_ether(victim.loss_ether, victim.loss_usd)
+            lines.append(f"    {victim.address} lost {loss} in {victim.transaction_hash}.")
+        print(printable("\n".join(lines)), flush=True)
 
 
 def _describe_blocks(fetched: FetchedBlocks) -> str:

@@ -1,12 +1,18 @@
+import csv
 import json
 import shutil
+from contextlib import closing
+from unittest.mock import patch
 
+import polars as pl
 import pytest
 
 import gtx
 from gtx.api.models import open_model
-from gtx.api.watch_log import Sandwich, Suspect, WatchLog, Withdrawn
-from gtx.api.watching import Watcher
+from gtx.api.watching.events import Attack, Sandwich, Suspect, Withdrawn
+from gtx.api.watching.record import WatchLog
+from gtx.api.watching.watch import Watcher
+from gtx.cascade.classifier import Classifier
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
 from gtx.simulation import simulate
@@ -20,7 +26,9 @@ def copy(trained_store, tmp_path):
 
 
 def restart(store):
-    return list(Watcher(store, open_model(store)).catch_up())
+    """With a model that suspects everyone, so that the right suspects follow from the blocks alone."""
+    with patch.object(Classifier, "threshold", 0.0):
+        return list(Watcher(store, open_model(store)).catch_up())
 
 
 def keys(events, kind):
@@ -38,17 +46,43 @@ def test_a_watch_that_was_down_reports_what_a_running_one_did(copy):
     assert restart(running) == restart(stopped) == []
     live = []
     for _ in range(3):
-        truth = simulate(running, 4)
+        simulate(running, 4)
         simulate(stopped, 4)
         live += restart(running)
     late = restart(stopped)
 
     assert keys(late, Sandwich) == keys(live, Sandwich) == stored_sandwiches(running, 301) != []
-    assert keys(late, Suspect) == keys(live, Suspect)
-    suspects = [event.address for event in live if isinstance(event, Suspect)]
-    assert len(suspects) == len(set(suspects))
-    assert len(set(suspects) & set(truth.filter("is_attacker")["address"])) > len(suspects) / 2
+    assert {e for e in late if isinstance(e, Attack)} == {e for e in live if isinstance(e, Attack)} != set()
+    # An account can be suspected while the watch runs, and proven by the time that a late one looks.
+    proven = set(gtx.query("SELECT unnest(senders) AS sender FROM attacks", store=running)["sender"])
+    assert keys(late, Suspect) == [key for key in keys(live, Suspect) if key[1] not in proven]
+    sent = "SELECT min(block_number), from_address FROM transactions WHERE block_number > 300 GROUP BY 2"
+    unproven = sorted(row for row in gtx.query(sent, store=running).rows() if row[1] not in proven)
+    assert keys(late, Suspect) == unproven
     assert restart(running) == []
+
+
+def test_an_account_that_the_user_labelled_is_no_suspect(copy):
+    store = copy("store")
+    restart(store)
+    simulate(store, 1)
+    senders = "SELECT DISTINCT from_address FROM transactions WHERE block_number = 301"
+    honest = f"SELECT address FROM labels WHERE label = 0 AND address IN ({senders}) ORDER BY 1"
+    cleared, *others = gtx.query(honest, store=store)["address"]
+    gtx.label(add=pl.DataFrame({"address": [cleared], "label": [0]}), store=store)
+    suspects = {address for _, address in keys(restart(store), Suspect)}
+    assert cleared not in suspects and suspects >= set(others)
+
+
+def test_the_warning_counts_only_blocks_within_the_models_span(copy, caplog):
+    store = copy("store")
+    restart(store)
+    simulate(store, 2)
+    with store.edit() as edit:
+        edit.drop_blocks(BlockSet.between(1, 200))
+    assert keys(restart(store), Suspect) == []
+    assert "looks back 300 blocks, and up to block 301 the store has 101" in caplog.text
+    assert "gtx fetch --blocks 2:201" in caplog.text
 
 
 def test_a_reorganisation_withdraws_what_no_longer_holds(copy):
@@ -62,7 +96,7 @@ def test_a_reorganisation_withdraws_what_no_longer_holds(copy):
         edit.drop_blocks(BlockSet.between(304, 310))
 
     undone = [event for event in reported if event.block_number >= 304]
-    assert {type(event) for event in undone} == {Sandwich, Suspect}
+    assert {type(event) for event in undone} == {Attack, Sandwich, Suspect}
     assert set(restart(store)) == set(map(Withdrawn, undone))
 
 
@@ -91,3 +125,25 @@ def test_the_command_prints_json_lines_and_misses_none_across_a_restart(trained_
         (line["block_number"], line["pool"]) for line in printed if line["event"] == "sandwich"
     )
     assert sandwiches == stored_sandwiches(store, 1) != []
+
+
+def test_following_reports_attacks_with_their_money_to_those_who_watch(
+    store, node_url, shared, mainnet_store
+):
+    with (shared / "data/attacks.csv").open() as file:
+        listed = [row for row in csv.DictReader(file) if row["block_number"] == "17686123"]
+    query = "SELECT from_address FROM transactions WHERE block_number = 17686123 AND transaction_index = 3"
+    victim = gtx.query(query, store=mainnet_store).item()
+    [known] = [row for row in listed if row["victim_indexes"] == "3"]
+
+    def attacks(**options):
+        blocks = f"17686122:17686125,{mainnet_store.manifest().covered().last}"
+        shutil.rmtree(store.root, ignore_errors=True)
+        with closing(gtx.follow(blocks=blocks, rpc=node_url, store=store, **options)) as updates:
+            return next(updates).attacks
+
+    assert sum(attack.block_number == 17686123 for attack in attacks()) == len(listed)
+    [attack] = attacks(addresses=[victim.upper().replace("0X", "0x")])
+    assert attack.gas_cost_ether == pytest.approx(int(known["gas_fee_wei"]) / 1e18)
+    assert attack.revenue_ether == pytest.approx(int(known["weth_wei"]) / 1e18, rel=0.05)
+    assert [(each.address, round(each.loss_share, 3)) for each in attack.victims] == [(victim, 0.308)]

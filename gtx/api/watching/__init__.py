@@ -1,0 +1,1 @@
+"""`gtx fetch --follow`: report attacks and suspects as their blocks arrive."""
