@@ -1,3 +1,4 @@
+from .api.checking.check import check
 from .api.decoding import decode, remove_decoded
 from .api.demo import demo
 from .api.evaluating import evaluate
@@ -11,17 +12,19 @@ from .api.features import (
     remove_features,
     show_features,
 )
-from .api.fetching import fetch, follow
+from .api.fetching import fetch
 from .api.importing import import_files
 from .api.labelling import label
 from .api.models import compare_models, list_models, use_model
 from .api.querying import connect, query
 from .api.reporting import write_report
+from .api.running import run
 from .api.scoring import score
 from .api.status import status
 from .api.training import train
 from .api.verifying import verify
-from .api.watching import watch
+from .api.watching.follow import follow
+from .api.watching.watch import watch
 from .cascade.estimator import Cascade
 from .cascade.model import load_model
 from .etl.errors import GtxError
@@ -30,6 +33,7 @@ __all__ = [
     "Cascade",
     "GtxError",
     "build_features",
+    "check",
     "compare_models",
     "connect",
     "correlate_features",
@@ -49,6 +53,7 @@ __all__ = [
     "query",
     "remove_decoded",
     "remove_features",
+    "run",
     "score",
     "show_features",
     "status",

@@ -4,13 +4,10 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
-from gtx.api.features import build_features
-from gtx.api.labelling import LabelSummary, label
-from gtx.api.scoring import score
-from gtx.api.training import Trained, train
+from gtx.api.querying import query
+from gtx.api.running import Run, analyse
 from gtx.etl.store import Store, StoreLike
+from gtx.simulation import staged_attacks
 from gtx.simulation.chain import DEMO_BLOCKS, simulate
 
 log = logging.getLogger(__name__)
@@ -19,32 +16,25 @@ DEMO_STORE = Path("gtx-demo")
 
 
 @dataclass(frozen=True)
-class Demo:
+class Demo(Run):
     """Every figure in it is simulated."""
 
     store: Path
-    labels: LabelSummary
-    trained: Trained
-    hidden_attackers: int  # senders that attack only on an exchange that `gtx label` does not know
-    hidden_attackers_suspected: int
-    honest_accounts: int
-    honest_accounts_suspected: int
+    staged_attacks: int
+    found_attacks: int  # those of the staged ones whose legs were found exactly
     simulated: bool = True
 
 
 def demo(*, store: StoreLike = None) -> Demo:
-    """Simulate, label, build features, train and score. The store is `./gtx-demo` unless one is given."""
+    """Simulate a chain, and do on it all that `run` does after fetching.
+
+    The store is `./gtx-demo` unless one is given, and the report is written beside it.
+    """
     store = Store(store or DEMO_STORE)
-    log.info("1/5 Simulating a chain, in place of `gtx fetch --blocks`")
-    truth = simulate(store, max(0, DEMO_BLOCKS - len(store.manifest().covered())))
-    log.info("2/5 gtx label")
-    labels = label(store=store)
-    log.info("3/5 gtx features build")
-    build_features(store=store)
-    log.info("4/5 gtx cascade train")
-    trained = train(store=store)
-    log.info("5/5 gtx cascade score")
-    judged = truth.join(score(store=store).select("address", suspected="is_attacker"), on="address")
-    hidden = judged.filter("is_attacker", exchange="hidden")["suspected"]
-    honest = judged.filter(~pl.col("is_attacker"))["suspected"]
-    return Demo(store.root, labels, trained, len(hidden), int(hidden.sum()), len(honest), int(honest.sum()))
+    log.info("Simulating a chain, in place of a fetch.")
+    simulate(store, max(0, DEMO_BLOCKS - len(store.manifest().covered())))
+    done = analyse(store, store.root.with_name(f"{store.root.name}.html"))
+    staged = staged_attacks(store).select("block_number", "leg_indexes")
+    found = query("SELECT block_number, leg_indexes FROM attacks", store=store).cast(staged.schema)
+    in_both = staged.join(found, on=staged.columns, how="semi")
+    return Demo(**vars(done), store=store.root, staged_attacks=staged.height, found_attacks=in_both.height)

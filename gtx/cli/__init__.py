@@ -1,5 +1,7 @@
 """The `gtx` command. Each subcommand reads its options, calls one function of `gtx.api` and prints."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -7,7 +9,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gtx.cli import cascade, decode, demo, features, fetch, import_, label, report, sql, status, verify
+from gtx.cli import (
+    cascade,
+    check,
+    decode,
+    demo,
+    features,
+    fetch,
+    import_,
+    label,
+    report,
+    run,
+    sql,
+    status,
+    verify,
+)
 from gtx.cli.arguments import with_store_first
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.messages import reporting_failure, show_log
@@ -15,6 +31,8 @@ from gtx.etl.errors import InputError
 
 _COMMANDS = {
     "demo": demo.app,
+    "run": run.app,
+    "check": check.app,
     "status": status.app,
     "fetch": fetch.app,
     "import": import_.app,
@@ -91,5 +109,8 @@ def _choose_store(
 
 
 def main() -> None:
+    # Searching torch's modules for garbage, as they load and again at exit, slows training by a third.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     show_log()
     app(prog_name="gtx")

@@ -5,9 +5,9 @@ from gtx.cli.options import JsonOption, new_app
 app = new_app()
 
 _NEXT_STEPS = (
+    'gtx sql "select attack_id, bot_id, revenue_ether, victim_loss_usd from attacks limit 10"',
     'gtx sql "from scores limit 10"',
-    'gtx sql "select pool, count(*) from sandwiches group by all order by 2 desc limit 5"',
-    "gtx report",
+    "gtx serve",
 )
 
 
@@ -15,9 +15,8 @@ _NEXT_STEPS = (
 def demo(context: typer.Context, as_json: JsonOption = False) -> None:
     """Run the whole pipeline on a simulated chain, with no key or network, into ./gtx-demo."""
     from gtx.api import demo as api
-    from gtx.cli.cascade_text import describe_training
-    from gtx.cli.label import print_summary
     from gtx.cli.output import print_json
+    from gtx.cli.run import print_run
     from gtx.cli.status import print_next_steps
 
     store = context.obj or api.DEMO_STORE
@@ -26,12 +25,6 @@ def demo(context: typer.Context, as_json: JsonOption = False) -> None:
         print_json(shown)
         return
     print("\nThis chain is simulated. Its figures show how gtx works, not how it does on Ethereum.\n")
-    print_summary(shown.labels)
-    print(f"\n{describe_training(shown.trained)}\n")
-    print(
-        f"One simulated exchange is hidden from `gtx label`. The model suspects "
-        f"{shown.hidden_attackers_suspected:,} of the {shown.hidden_attackers:,} attackers\n"
-        f"that work only there, and {shown.honest_accounts_suspected:,} "
-        f"of {shown.honest_accounts:,} honest accounts."
-    )
+    print(f"The rule found {shown.found_attacks:,} of the {shown.staged_attacks:,} staged attacks.")
+    print_run(shown)
     print_next_steps(_NEXT_STEPS, store)
