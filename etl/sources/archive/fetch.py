@@ -1,7 +1,7 @@
 """Fill a store with blocks from the archive, converting each chunk while the next ones download."""
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 import pyarrow as pa
@@ -63,19 +63,26 @@ def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet, advance: Adva
 
     total = Staged()
     try:
-        with reading_archive():
-            headers = archive.connections.submit(_headers_with_parent, archive, blocks)
-            files = list(archive.connections.map(partial(archive.file, blocks=blocks), (TRANSACTIONS, LOGS)))
-            download(files, archive.connections, lambda share: advance(share * len(blocks)))
-            pieces = split_chunk(headers.result(), files[0].file, files[1].file, blocks)
-            with archive.converting, open_threads(min(usable_cores() + 1, _MOST_CONVERTERS)) as converters:
-                for staged in converters.map(stage, pieces):
-                    total.parts += staged.parts
-                    total.failures |= staged.failures
-                pa.default_memory_pool().release_unused()  # or each thread keeps what it once needed
+        with (
+            reading_archive(),
+            closing(_download_pieces(archive, blocks, advance)) as pieces,
+            open_threads(min(usable_cores() + 1, _MOST_CONVERTERS)) as converters,
+        ):
+            for staged in converters.map(stage, pieces):
+                total.parts += staged.parts
+                total.failures |= staged.failures
     except UnusableFile as error:
         total.failures = dict.fromkeys(blocks - blocks_of(total.parts), str(error)) | total.failures
+    pa.default_memory_pool().release_unused()  # or each thread keeps what it once needed
     return total
+
+
+def _download_pieces(archive: Archive, blocks: BlockSet, advance: Advance) -> Generator[Piece, None, None]:
+    headers = archive.connections.submit(_headers_with_parent, archive, blocks)
+    transactions, logs = archive.connections.map(partial(archive.file, blocks=blocks), (TRANSACTIONS, LOGS))
+    download([transactions, logs], archive.connections, lambda share: advance(share * len(blocks)))
+    with archive.converting:
+        yield from split_chunk(headers.result(), transactions.file, logs.file, blocks)
 
 
 def _headers_with_parent(archive: Archive, blocks: BlockSet) -> pa.Table:
