@@ -1,7 +1,7 @@
 """The docs' examples run, and the docs name every command and option.
 
 A page runs from top to bottom in one folder, which starts with a trained, simulated `gtx-store`. A shell
-block that begins with `gtx fetch` starts from an empty store instead.
+block that begins with `gtx fetch` or `gtx run` starts from an empty store instead.
 """
 
 import os
@@ -56,7 +56,7 @@ def test_examples_run(page, trained_store, shared, simulated_node_url, etherscan
     gtx.query("SELECT address, label FROM labels").write_csv("accounts.csv")
     names = {}
     for language, code in examples(page):
-        if code.startswith("gtx fetch"):
+        if code.startswith(("gtx fetch", "gtx run")):
             shutil.rmtree("gtx-store", ignore_errors=True)
             header, *rows = (shared / "data/accounts/labels.csv").read_text().splitlines()
             few = [row for label in "01" for row in [row for row in rows if row.endswith(label)][:22]]
