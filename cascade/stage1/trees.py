@@ -23,14 +23,16 @@ class Trees(msgspec.Struct, frozen=True):
 
     def sums(self, ranks: np.ndarray) -> np.ndarray:
         """Every account walks down every tree at once, one level at a time."""
-        nodes = self.roots.repeat(len(ranks))
-        accounts = np.tile(np.arange(len(ranks)), len(self.roots))
-        walking = np.arange(len(nodes))
-        while len(walking := walking[self.columns[nodes[walking]] != LEAF]):
-            at = nodes[walking]
-            is_above = ranks[accounts[walking], self.columns[at]] > self.thresholds[at]
-            nodes[walking] = self.children[at, is_above.view(np.int8)]
-        return np.asarray(self.values[nodes].reshape(len(self.roots), -1).sum(axis=0, dtype=float))
+        cells, children = ranks.astype(np.float32).ravel(), self.children.ravel()
+        reached = self.roots.repeat(len(ranks))  # a node for each tree and account
+        rows = np.tile(np.arange(len(ranks)) * ranks.shape[1], len(self.roots))  # where its cells begin
+        walking = np.flatnonzero(self.columns.take(reached) != LEAF)
+        while len(walking):
+            nodes = reached.take(walking)
+            is_above = cells.take(rows.take(walking) + self.columns.take(nodes)) > self.thresholds.take(nodes)
+            reached[walking] = nodes = children.take(2 * nodes + is_above)
+            walking = walking.compress(self.columns.take(nodes) != LEAF)
+        return np.asarray(self.values.take(reached).reshape(len(self.roots), -1).sum(axis=0, dtype=float))
 
 
 class Ensembles(msgspec.Struct, frozen=True):
