@@ -88,10 +88,9 @@ def _with_neighbours(
 def _rank_real_attackers(store: Path, model: Model) -> str:
     with serve("replay_node.py", "blocks/ethereum") as url:
         gtx.fetch(blocks=f"{_REAL_BLOCKS.start}:{_REAL_BLOCKS.stop}", rpc=url, store=store)
-    with gtx.connect(store) as database:
-        legs = "SELECT *, unnest(split(leg_indexes, ' '))::INT AS transaction_index FROM read_csv(?)"
-        query = f"SELECT from_address FROM ({legs}) JOIN transactions USING (block_number, transaction_index)"
-        attackers = database.execute(query, [str(SHARED / "data/attacks.csv")]).pl()["from_address"].implode()
+    legs = "SELECT *, unnest(split(leg_indexes, ' '))::INT AS transaction_index FROM read_csv(?)"
+    query = f"SELECT from_address FROM ({legs}) JOIN transactions USING (block_number, transaction_index)"
+    attackers = gtx.query(query, [str(SHARED / "data/attacks.csv")], store=store).to_series().implode()
     scores = model.score(gtx.build_features(store=store).snapshot.read())
     ranks = scores.with_columns(rank=pl.col("probability").rank("max", descending=True))
     found = ranks.filter(pl.col("address").is_in(attackers))["rank"].sort()
