@@ -37,12 +37,11 @@ ORDER BY address, calls DESC, caller
 
 
 def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.DataFrame:
-    """`address, label, source, has_sandwich` from all the stored blocks and the user."""
-    has_sandwich = "address IN (SELECT unnest([attacker, back_sender]) FROM sandwiches)"
-    query = f"SELECT address, label, source, {has_sandwich} AS has_sandwich FROM labels"
+    """`address, label, source` from all the stored blocks and the user."""
+    query = "SELECT address, label, source FROM labels"
     if addresses is not None:
         query += f" WHERE address IN ({select_addresses(addresses)})"
-    with store.read() as reader, connect(reader, ["labels", "sandwiches", "to_bytes"]) as database:
+    with store.read() as reader, connect(reader, ["labels", "to_bytes"]) as database:
         return pl.DataFrame(database.sql(query).to_arrow_table())
 
 

@@ -22,6 +22,7 @@ from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
+from gtx.featurestore.checks.evidence import standings
 from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.labels.evidence import known_labels
 from gtx.featurestore.lineage import Lineage, labels_digest
@@ -77,7 +78,7 @@ def score(
                 "A table does not say how it was built. These scores hold only for features built with "
                 f"`{provenance.definition.as_options()}` over about {count(provenance.span, 'block')}."
             )
-    scores = _with_verdicts(_with_labels(scores, model, known_labels(store)))
+    scores = _with_verdicts(store, model, scores, None)
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
     with unless_read_only(store, "these scores"):
         save_scores(store, scores, Lineage(checksum, labels, snapshot))
@@ -98,29 +99,22 @@ def probabilities(store: Store, addresses: list[str], model: Model | None = None
 
 def score_through(store: Store, model: Model, addresses: list[str], online: OnlineFeatures) -> pl.DataFrame:
     """Each address gets the mean over its senders, weighted by their calls. So one bot taints no router."""
-    labels = known_labels(store, list({*addresses, *online.senders["sender"]}))
     scores = model.score(online.features).hstack(online.features.select("first_block", "last_block"))
-    by_sender = online.senders.join(
-        _with_labels(scores, model, labels), left_on="sender", right_on="address", maintain_order="left"
-    )
-
-    def mean(column: str) -> pl.Expr:
-        return (pl.col(column) * pl.col("calls") / pl.col("calls").sum()).sum()
-
+    by_sender = online.senders.join(scores, left_on="sender", right_on="address", maintain_order="left")
     answers = by_sender.group_by("address").agg(
         pl.min("first_block"),
         pl.max("last_block"),
-        probability=mean("probability"),
-        has_proven_callers=(mean("is_proven") > 0.5),
+        probability=(pl.col("probability") * pl.col("calls") / pl.col("calls").sum()).sum(),
         via=pl.first("sender"),
     )
     rows = pl.DataFrame({"address": addresses}).join(answers, on="address", how="left", maintain_order="left")
-    rows = _with_labels(rows, model, labels).with_columns(
-        pl.col("is_proven") | (pl.col("has_proven_callers") & pl.col("known_label").ne_missing(0)),
+    rows = rows.with_columns(
         is_attacker=pl.col("probability") >= model.classifier.threshold,
         via=pl.when(pl.col("via") != pl.col("address")).then("via"),
     )
-    return _with_verdicts(rows).hstack(rows.select("first_block", "last_block", "via"))
+    return _with_verdicts(store, model, rows, addresses).hstack(
+        rows.select("first_block", "last_block", "via")
+    )
 
 
 def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
@@ -145,30 +139,33 @@ def _score_range(model: Model, snapshot: Snapshot, bounds: tuple[str, str]) -> p
     return model.score(rows)
 
 
-def _with_labels(scores: pl.DataFrame, model: Model, stored: pl.DataFrame) -> pl.DataFrame:
-    """Add `known_label`, `used_in_training` and `is_proven`. A user's label wins over a derived one."""
-    of_user = pl.when(pl.col("source") == "user").then("label")
-    of_model = pl.col("known_label")
-    in_order = (of_user, "label", of_model) if model.labels_are_derived else (of_user, of_model, "label")
-    rows = scores.join(model.accounts, on="address", how="left", maintain_order="left")
-    rows = rows.join(stored, on="address", how="left", maintain_order="left")
-    rows = rows.with_columns(pl.col("used_in_training").fill_null(False), known_label=pl.coalesce(in_order))
-    is_proven = pl.col("has_sandwich").fill_null(False) & (pl.col("known_label") == 1)
-    return rows.with_columns(is_proven=is_proven).drop("label", "source", "has_sandwich")
+def _with_verdicts(
+    store: Store, model: Model, scores: pl.DataFrame, addresses: list[str] | None
+) -> pl.DataFrame:
+    """Add what the store and the model know of each account. `addresses` only narrows what is read."""
+    found = [(address, each.verdict) for address, each in standings(store, addresses).items()]
+    standing = pl.DataFrame(found, {"address": pl.String, "standing": pl.String}, orient="row")
+    for known in (model.accounts, known_labels(store, addresses), standing):
+        scores = scores.join(known, on="address", how="left", maintain_order="left")
 
-
-def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
-    verdict = (
-        pl.when("is_proven")
-        .then(pl.lit("proven"))
-        .when(pl.col("known_label") == 1)
-        .then(pl.lit("labelled"))
-        .when("is_attacker")
-        .then(pl.lit("suspected"))
-        .when(pl.col("probability").is_null())
-        .then(pl.lit("unknown"))
-        .otherwise(pl.lit("normal"))
+    # The user's label comes first, and one that the sandwich rule derived comes last.
+    of_user, of_model = pl.when(pl.col("source") == "user").then("label"), pl.col("known_label")
+    label = pl.coalesce(
+        (of_user, "label", of_model) if model.labels_are_derived else (of_user, of_model, "label")
     )
-    return rows.select(
-        "address", "probability", "is_attacker", "known_label", "used_in_training", verdict=verdict
+    in_order = {
+        "proven": pl.col("standing") == "proven",
+        "labelled": label == 1,
+        "linked": pl.col("standing") == "linked",
+        "suspected": pl.col("is_attacker"),
+        "unknown": pl.col("probability").is_null(),
+        "normal": pl.lit(True),
+    }
+    return scores.select(
+        "address",
+        "probability",
+        "is_attacker",
+        known_label=label,
+        used_in_training=pl.col("used_in_training").fill_null(False),
+        verdict=pl.coalesce(pl.when(applies).then(pl.lit(verdict)) for verdict, applies in in_order.items()),
     )

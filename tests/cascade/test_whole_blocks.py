@@ -12,6 +12,7 @@ from gtx.api.labelled import load_labelled
 from gtx.cascade.registry import load_evaluation
 from gtx.cli.cascade_text import describe_evaluation
 from gtx.etl.errors import InputError
+from gtx.featurestore.checks.evidence import Standing
 from gtx.simulation import simulate
 from tests.support import run_gtx
 
@@ -23,11 +24,19 @@ def commonest(store, column, view):
 
 def test_proven_attackers_are_told_from_suspects(trained_store):
     scores = gtx.query("FROM scores", store=trained_store)
-    senders = gtx.query("SELECT unnest([attacker, back_sender]) FROM sandwiches", store=trained_store)
+    senders = gtx.query("SELECT unnest(senders) FROM attacks", store=trained_store)
     assert set(scores.filter(verdict="proven")["address"]) == set(senders.to_series())
-    suspected = scores.filter(verdict="suspected").join(simulate(trained_store, 0), on="address")
-    assert suspected["is_attacker"].all()
-    assert "hidden" in suspected["exchange"]
+    assert scores.filter(verdict="suspected")["is_attacker"].all()
+    assert set(scores.filter("is_attacker")["verdict"]) <= {"proven", "linked", "suspected"}
+
+
+def test_a_link_outranks_the_model_and_yields_to_a_label(chain, monkeypatch):
+    called, accused = gtx.query("FROM scores WHERE verdict = 'normal'", store=chain)["address"][:2]
+    gtx.label(add=pl.DataFrame({"address": [accused], "label": [1]}), store=chain)
+    monkeypatch.setattr(
+        scoring, "standings", lambda *_: dict.fromkeys((called, accused), Standing("linked", "bot"))
+    )
+    assert gtx.score(addresses=[called, accused], store=chain)["verdict"].to_list() == ["linked", "labelled"]
 
 
 def test_a_users_label_wins_but_does_not_hide_proof(chain, tmp_path):
@@ -39,13 +48,16 @@ def test_a_users_label_wins_but_does_not_hide_proof(chain, tmp_path):
     )
     gtx.label(add=labels, store=chain)
     found = gtx.score(addresses=[confirmed, cleared, accused], store=chain)
-    assert found.select("known_label", "verdict").rows() == [(1, "proven"), (0, "suspected"), (1, "labelled")]
+    assert found.select("known_label", "verdict").rows() == [(1, "proven"), (0, "proven"), (1, "labelled")]
 
 
-def test_a_contract_that_the_user_cleared_is_not_proven_by_its_callers(chain):
+def test_a_bots_own_contract_stays_proven_beside_the_users_label(chain):
     contract = commonest(chain, "contract", "sandwiches")
     gtx.label(add=pl.DataFrame({"address": [contract], "label": [0]}), store=chain)
-    assert gtx.score(addresses=[contract], store=chain)["verdict"].item() == "suspected"
+    assert gtx.score(addresses=[contract], store=chain).select("known_label", "verdict").row(0) == (
+        0,
+        "proven",
+    )
 
 
 def test_an_exported_table_scores_as_its_snapshot_and_stays_simulated(chain, caplog):
