@@ -31,7 +31,7 @@ from .index import TABLES, indexed_activity
 
 Result = TypeVar("Result")
 
-BATCH_TRANSACTIONS = 500_000
+BATCH_TRANSACTIONS = 750_000
 _PREFIXES = 16**4
 
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from gtx.etl.checksums import DamagedFile
-from gtx.etl.disk import checksum_of, replacing
+from gtx.etl.disk import checksum_of, replacing, unique_suffix
 from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import blocks_of
 
@@ -131,8 +131,9 @@ def _write_rows(job: Job, scratch: Path) -> Path:
 
 
 def _write_batch(folder: Path, batch: Batch) -> Path:
-    with batch.open() as database, replacing(path := folder / f"{batch.number:09}.parquet") as temporary:
-        write_parquet(database, batch.query, temporary, "COMPRESSION uncompressed")
+    path = folder / f"{batch.number:09}_{unique_suffix()}.parquet"  # a cluster may run a task twice
+    with batch.open() as database:
+        write_parquet(database, batch.query, path, "COMPRESSION uncompressed")
     return path
 
 
