@@ -28,6 +28,7 @@ from .api.watching.watch import watch
 from .cascade.estimator import Cascade
 from .cascade.model import load_model
 from .etl.errors import GtxError
+from .server.running import serve
 
 __all__ = [
     "Cascade",
@@ -55,6 +56,7 @@ __all__ = [
     "remove_features",
     "run",
     "score",
+    "serve",
     "show_features",
     "status",
     "train",

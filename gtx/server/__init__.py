@@ -1,0 +1,1 @@
+"""`gtx serve`: the report and a small JSON API over HTTP."""
