@@ -15,6 +15,8 @@ def open_database() -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
+            # It takes seconds on the live sandwich rule, and gains nothing on gtx's views.
+            "disabled_optimizers": "projection_pullup",
             "enable_external_file_cache": False,  # the system caches local files already
             "temp_directory": spill,
         }

@@ -92,7 +92,7 @@ def _loss(swaps: list[tuple[Event, int | None]], method: str | None) -> dict[str
     got = due = 0
     for swap, output in swaps:
         out = swap.trade[2]
-        received = int.from_bytes(swap.received) if swap.received and len(swaps) == 1 else out
+        received = int.from_bytes(swap.received) if swap.received else out
         tax_per_trillion = ((out - received) * 10**12 + out // 2) // out
         got, due = got + received, due + (output or 0) - (output or 0) * tax_per_trillion // 10**12
     if not due:

@@ -86,7 +86,6 @@ def number(name: str, value: int) -> str:
 
 SUPPLIED: dict[str, connection.Supplier] = {
     **{f"found_{table}": partial(found, table) for table in TABLES},
-    "all_verdicts": lambda *_: "SELECT * FROM found_acts WHERE true OR EXISTS (FROM sandwiches)",
     "swap_events": swap_events,
     "weth": weth,
     "chain_id": lambda reader, _: number("chain_id", reader.manifest.chain_id or 0),

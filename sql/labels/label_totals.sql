@@ -8,4 +8,4 @@ SELECT
     count(*) FILTER (strategy = 'arbitrage') AS arbitrages,
     count(*) FILTER (strategy = 'liquidation') AS liquidations,
     count(*) FILTER (strategy = 'jit_liquidity') AS jit_liquidity
-FROM all_verdicts
+FROM found_acts

@@ -15,57 +15,80 @@ WITH sides AS (
     FROM decoded_swaps
 ),
 
+-- Pools that share their balances, or that may hold ether, take more care than the others.
+doubtful AS (
+    SELECT
+        *,
+        count(*) OVER same_contract = 2 AS is_alone,
+        min(amount) OVER same_amount < max(amount) OVER same_amount AS is_passed_on
+    FROM sides
+    WHERE named IS NULL AND (shares_balances OR may_be_ether)
+    WINDOW
+        same_contract AS (PARTITION BY block_number, transaction_index, address),
+        same_amount AS (PARTITION BY block_number, transaction_index, address, abs(amount))
+),
+
 -- A taxed token arrives short, and liquidity may be added beside the swap, so the nearest amount will do.
 nearest AS (
     SELECT block_number, market, side, token, likeness(abs(amount), if(amount > 0, received, sent)) AS fit
-    FROM sides
+    FROM (
+        SELECT * FROM sides WHERE named IS NULL AND NOT shares_balances
+        UNION ALL BY NAME
+        SELECT * FROM doubtful WHERE is_alone AND shares_balances
+    )
     JOIN balance_changes USING (block_number, transaction_index)
-    WHERE holder = address AND named IS NULL AND NOT shares_balances AND fit > 0.01
+    WHERE holder = address AND fit > 0.01
 ),
 
--- Where pools share their balances, the same amount is asked for, or else that the swap is the only one.
-shared AS (
-    SELECT
-        *,
-        count(*) OVER (PARTITION BY block_number, transaction_index, address) = 2 AS is_alone,
-        count(DISTINCT amount) OVER (PARTITION BY block_number, transaction_index, address, abs(amount)) = 2
-            AS is_passed_on
-    FROM sides
-    WHERE named IS NULL AND (shares_balances OR may_be_ether)
+moves AS (
+    SELECT DISTINCT
+        block_number,
+        transaction_index,
+        token,
+        unnest([to_address, from_address]) AS address,
+        unnest([1, -1]) AS direction,
+        magnitude(amount) AS size
+    FROM transfers
+    SEMI JOIN doubtful USING (block_number, transaction_index)
+    WHERE amount > 0
 ),
 
-moved AS (
-    SELECT
-        shared.*,
-        arg_max(token, (likeness(abs(shared.amount), transfer.amount), token)) AS token,
-        max(likeness(abs(shared.amount), transfer.amount)) AS fit
-    FROM shared
-    LEFT JOIN transfers AS transfer
-        ON transfer.block_number = shared.block_number
-        AND transfer.transaction_index = shared.transaction_index
-        AND transfer.amount > 0
-        AND if(separate_vault, transfer.amount = abs(shared.amount), address = if(shared.amount > 0, to_address, from_address))
+-- Among several swaps at one contract, only a transfer of the very amount tells.
+matched AS (
+    SELECT doubtful.*, max(token) AS token
+    FROM doubtful
+    LEFT JOIN moves
+        ON moves.block_number = doubtful.block_number
+        AND moves.transaction_index = doubtful.transaction_index
+        AND size = magnitude(amount)
+        AND (separate_vault OR moves.address = doubtful.address AND direction = sign(amount))
     GROUP BY ALL
 ),
 
--- A side for which nothing was transferred is ether, if all else in the transaction is accounted for.
-unlogged AS (
-    SELECT *
-    FROM moved
-    WINDOW same_call AS (PARTITION BY block_number, transaction_index, address)
-    QUALIFY may_be_ether AND token IS NULL AND NOT is_passed_on
-        AND bool_or(token IS NOT NULL) OVER same_call
-        AND bool_and(may_be_ether OR is_passed_on OR is_alone OR fit = 1) OVER same_call
+-- A side is ether if no token went its way, and all else in the transaction is accounted for.
+ether AS (
+    SELECT block_number, market, side
+    FROM matched
+    LEFT JOIN (SELECT block_number, transaction_index, address, list(DISTINCT direction) AS ways FROM moves GROUP BY ALL)
+        USING (block_number, transaction_index, address)
+    WINDOW same_contract AS (PARTITION BY block_number, transaction_index, address)
+    QUALIFY may_be_ether
+        AND NOT is_passed_on
+        AND if(separate_vault, token IS NULL AND count(token) OVER same_contract > 0, ways = [-sign(amount)])
+        AND bool_and(may_be_ether OR is_passed_on OR is_alone OR token IS NOT NULL) OVER same_contract
 ),
 
 candidates AS (
-    SELECT block_number, market, side, replace_ether(named) AS token, 2 AS fit FROM sides WHERE named IS NOT NULL
+    -- Some exchanges name ether by an address of all e's.
+    SELECT block_number, market, side, if(named = unhex(repeat('ee', 20)), weth(), named) AS token, 2 AS fit
+    FROM sides
+    WHERE named IS NOT NULL
     UNION ALL
     SELECT block_number, market, side, token, fit FROM nearest
     UNION ALL
-    SELECT block_number, market, side, token, fit FROM moved WHERE fit = 1 OR is_alone AND fit > 0.01
+    SELECT block_number, market, side, token, 1 FROM matched WHERE token IS NOT NULL
     UNION ALL
-    SELECT block_number, market, side, weth(), 0.5 FROM unlogged
+    SELECT block_number, market, side, weth(), 0.5 FROM ether
 )
 
 SELECT

@@ -1,11 +1,8 @@
--- One row per logged move of a token from one holder to another, in the transactions that may trade. Ether
--- counts as WETH, so wrapping it moves nothing. `word` holds the amount exactly.
-WITH busy AS (SELECT block_number, transaction_index FROM stored_logs GROUP BY ALL HAVING count(*) > 1),
-
-logged AS (
+-- One row per logged move of a token from one holder to another. Ether counts as WETH, so wrapping it
+-- moves nothing. `word` holds the amount exactly.
+WITH logged AS (
     SELECT block_number, transaction_index, is_ether, if(is_ether, weth(), address) AS token, from_topic, to_topic, word
     FROM transfer_logs
-    SEMI JOIN busy USING (block_number, transaction_index)
     WHERE from_topic != to_topic
         AND NOT (is_ether AND padded(weth()) IN (from_topic, to_topic))
         AND NOT (address = weth() AND padded(zero_address()) IN (from_topic, to_topic))

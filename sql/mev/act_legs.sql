@@ -34,7 +34,7 @@ SELECT
         AS tip_wei,
     block.fee_recipient,
     builder_name(block.extra_data, block.fee_recipient) AS builder,
-    block_number IN (SELECT block_number FROM transfer_logs WHERE is_ether) AS logs_ether
+    block_number IN (SELECT block_number FROM transfers WHERE is_ether) AS logs_ether
 FROM kept
 JOIN stored_transactions AS tx USING (block_number, transaction_index)
 LEFT JOIN stored_blocks AS block USING (block_number)

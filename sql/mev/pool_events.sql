@@ -32,9 +32,14 @@ liquidity AS (
 -- A tax on a purchase shows as the pool's payment in two parts. The larger is the buyer's.
 payouts AS (
     SELECT swap.block_number, first_index, market, swap.transaction_index, log_index, arg_max(word, transfer.amount) AS received
-    FROM enclosed_swaps AS swap
+    FROM (
+        SELECT *
+        FROM enclosed_swaps
+        WHERE is_victim
+        QUALIFY count(*) OVER (PARTITION BY block_number, first_index, market, transaction_index) = 1
+    ) AS swap
     JOIN transfers AS transfer USING (block_number, transaction_index)
-    WHERE is_victim AND pool = address AND from_address = address
+    WHERE pool = address AND from_address = address
         AND token = if(amount0 < amount1, token0, token1)
         AND transfer.amount / -least(amount0, amount1) BETWEEN 0.5 AND 1 + 1e-12
     GROUP BY ALL

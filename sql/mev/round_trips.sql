@@ -1,5 +1,5 @@
 -- One row per holder and run of its trades in one market that opens a position and closes it again: from a
--- front, over at most ten legs, to a back. `flaw` says why it is no sandwich, and is null where it is one.
+-- front, over at most 25 legs, to a back. `flaw` says why it is no sandwich, and is null where it is one.
 WITH runs AS (
     SELECT
         block_number,
@@ -26,7 +26,7 @@ WITH runs AS (
             + sum(leg.amount1) OVER run / sum(abs(leg.amount1)) OVER run < 0
             OR least(sum(leg.held0) OVER run, sum(leg.held1) OVER run) >= 0
             AND greatest(sum(leg.held0) OVER run, sum(leg.held1) OVER run) > 0 AS gains
-    FROM (SELECT *, unnest(range(10)) AS step FROM positions) AS front
+    FROM (SELECT *, unnest(range(25)) AS step FROM positions) AS front
     JOIN positions AS leg USING (block_number, market, holder)
     WHERE leg.ordinal = front.ordinal + step
     WINDOW run AS (PARTITION BY block_number, market, holder, front.ordinal ORDER BY step)

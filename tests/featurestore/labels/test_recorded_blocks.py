@@ -15,6 +15,7 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.datasets import schema
 from gtx.etl.store import Store
 from gtx.featurestore.labels.findings import steps
+from gtx.featurestore.labels.labelling import label_blocks
 from tests.featurestore.labels.blocks import rows, text
 from tests.support import replay, run_gtx
 
@@ -181,6 +182,19 @@ def test_ether_has_its_price_of_that_day(labelled):
         FROM prices WHERE token = '{WETH}' AND block_number // 1000 = 17686
     """
     assert rows(labelled, query) == [pytest.approx((1990, 1990), rel=0.015)]
+
+
+def test_the_order_of_labelling_changes_nothing(labelled, mainnet_store, recorded_blocks, tmp_path):
+    store = Store(shutil.copytree(mainnet_store.root, tmp_path / "store"))
+    for batch in (recorded_blocks[1::2], recorded_blocks[::2]):
+        label_blocks(store, blocks=BlockSet.of(batch))
+    for view in ("attacks", "victims", "sandwiches", "arbitrages", "prices"):
+        query = (
+            f"SELECT COLUMNS(lambda name: name != 'bot_id') FROM {view} WHERE block_number IN ? ORDER BY ALL"
+        )
+        assert gtx.query(query, [recorded_blocks], store=store).equals(
+            gtx.query(query, [recorded_blocks], store=labelled)
+        )
 
 
 def test_the_rule_names_no_account_or_block():

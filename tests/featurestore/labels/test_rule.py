@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 
+import polars.selectors as cs
 import pytest
 
 import gtx
@@ -306,6 +307,32 @@ def test_thousands_of_trades_in_one_pool_give_no_more_rows_than_trades(store):
     query = "SELECT block_number, count(DISTINCT attack_id), count(*) FROM victims GROUP BY ALL ORDER BY ALL"
     assert rows(store, query) == [(1, 667, 667), (2, 1, 2000)]
     assert rows(store, "SELECT count(*) FROM near_misses WHERE reason = 'crowd'") == [(999,)]
+
+
+@pytest.mark.slow
+def test_logs_that_lie_in_any_word_break_nothing(store):
+    rng = random.Random(0)
+    extremes = [0, 1, 2, 2**112, 2**127, 2**128 - 1, 2**200, 2**255 - 1, 2**255, 2**256 - 1]
+    position = ["bot", "low", "high"]
+    mint = event("pool", "Mint(address,address,int24,int24,uint128,uint256,uint256)", position, [1] * 4)
+    others = [mint, event("pool", "Mint(address,uint256,uint256)", ["bot"], [1, 1])]
+
+    def lying(logs):
+        logs = [*rng.sample(others, rng.choice([0, 0, 0, 1])), *logs]
+        words = [[log["data"][at : at + 32] for at in range(0, len(log["data"]), 32)] for log in logs]
+        return [
+            log
+            | {"data": b"".join(rng.choice(extremes).to_bytes(32) if rng.random() < 0.12 else w for w in own)}
+            for log, own in zip(logs, words, strict=True)
+        ]
+
+    v2 = Pool("pool", weth=10**20, token=10**20).attack("weth", 10**19, 10**19)
+    v4 = [on_v4("a", -100, 1000), on_v4("victim", -50, 400), on_v4("a", 110, -1000)]
+    add_blocks(store, {number: changed(rng.choice([v2, v4]), lying) for number in range(3000)})
+    assert gtx.label(store=store).attacks > 100
+    for view in ("attacks", "victims", "sandwiches", "prices"):
+        doubles = gtx.query(f"FROM {view}", store=store).select(cs.float())
+        assert all(column.drop_nulls().is_finite().all() for column in doubles), view
 
 
 @pytest.mark.slow

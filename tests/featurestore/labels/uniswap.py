@@ -1,4 +1,4 @@
-"""The real Uniswap V2 and V3 contracts on anvil, with their routers and a minimal bot."""
+"""The real Uniswap V2, V3 and V4 contracts on anvil, with their routers and a minimal bot."""
 
 import json
 
@@ -10,9 +10,13 @@ ETHER = 10**18
 FOREVER = 2**32
 UNLIMITED = 2**256 - 1
 V3_FEE = 3000
+NOBODY = "0x" + "00" * 20
 WETH = Web3.to_checksum_address("0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2")
 # Calls the address in the first 20 bytes of its calldata with the rest, and reverts if that does.
 _FORWARDER = "0x601436038060145f375f5f825f5f5f3560601c5af1601b575f5ffd5b00"
+
+
+_V4_KEY_TYPES = ["address", "address", "uint24", "int24", "address"]
 
 
 def _artifact(path):
@@ -23,8 +27,17 @@ def _v3(package, name):
     return _artifact(f"{package}/artifacts/contracts/{name}.sol/{name}.json")
 
 
+def _v4(name):
+    artifact = _artifact(f"v4-core/out/{name}.sol/{name}.json")
+    return artifact | {"bytecode": artifact["bytecode"]["object"]}
+
+
+def _v4_key(token):
+    return NOBODY, token.address, V3_FEE, 60, NOBODY
+
+
 class Uniswap:
-    """WETH and two tokens. Each token has a V2 pool and a V3 pool against WETH, 100 ether deep."""
+    """WETH and two tokens. Each token has a pool of each version, 100 ether deep: on V4, of ether itself."""
 
     def __init__(self, node):
         self.node, self.web3 = node, Web3(Web3.HTTPProvider(node.url))
@@ -40,12 +53,15 @@ class Uniswap:
             2: self._deploy(_artifact("v2-periphery/build/UniswapV2Router02.json"), v2_factory.address, WETH),
             3: self._deploy(_v3("v3-periphery", "SwapRouter"), v3_factory.address, WETH),
         }
+        manager = self._deploy(_v4("PoolManager"), self.owner)
+        self.routers[4] = self._deploy(_v4("PoolSwapTest"), manager.address)
+        self.v4_positions = self._deploy(_v4("PoolModifyLiquidityTest"), manager.address)
         positions = self._deploy(
             _v3("v3-periphery", "NonfungiblePositionManager"), v3_factory.address, WETH, self.owner
         )
 
         self.send(self.owner, self.weth.functions.deposit(), value=5000 * ETHER)
-        self._approve(self.owner, [self.routers[2], positions])
+        self._approve(self.owner, [self.routers[2], positions, self.v4_positions])
         for token in self.tokens:
             pair, depth = sorted((WETH, token.address), key=str.lower), (100 * ETHER, 100 * ETHER)
             self.send(
@@ -56,6 +72,8 @@ class Uniswap:
             )
             whole_range = (*pair, V3_FEE, -887220, 887220, *depth, 0, 0, self.owner, FOREVER)
             self.send(self.owner, positions.functions.mint(whole_range))
+            self.send(self.owner, manager.functions.initialize(_v4_key(token), 2**96))
+            self.add_v4_liquidity(token, 887220, 100 * ETHER)
         self.mine()
         self.pools = {
             (version, token.address): pool.lower()
@@ -63,11 +81,19 @@ class Uniswap:
             for version, pool in (
                 (2, v2_factory.functions.getPair(WETH, token.address).call()),
                 (3, v3_factory.functions.getPool(WETH, token.address, V3_FEE).call()),
+                (4, "0x" + Web3.keccak(self.web3.codec.encode(_V4_KEY_TYPES, _v4_key(token))).hex()),
             )
         }
 
+    def add_v4_liquidity(self, token, ticks, liquidity):
+        """Within so many ticks either side of a price of 1."""
+        add = self.v4_positions.functions.modifyLiquidity(
+            _v4_key(token), (-ticks, ticks, liquidity, bytes(32)), b""
+        )
+        self.send(self.owner, add, value=101 * ETHER)
+
     def new_account(self, *, code=None):
-        """An account with ether, WETH and both tokens, which has approved both routers."""
+        """An account with ether, WETH and both tokens, which has approved the routers."""
         self.accounts += 1
         address = Web3.to_checksum_address(f"0xacc0{self.accounts:036x}")
         self.node.call("anvil_setBalance", address, hex(1000 * ETHER))
@@ -87,7 +113,11 @@ class Uniswap:
         """Trade through the router: the sender's own funds, or those of the contract `bot`."""
         router, recipient = self.routers[version].functions, to or bot or sender
         path = (token_in.address, token_out.address)
-        if version == 3:
+        if version == 4:
+            ether = token_in is self.weth
+            order = (ether, -amount, 2**33 if ether else 2**159)  # with no limit on the price to speak of
+            call = router.swap(_v4_key(token_out if ether else token_in), order, (False, False), b"")
+        elif version == 3:
             call = router.exactInputSingle((*path, V3_FEE, recipient, FOREVER, amount, 0, 0))
         elif not ether:
             call = router.swapExactTokensForTokens(amount, 0, path, recipient, FOREVER)
