@@ -7,7 +7,8 @@ from gtx.etl.errors import StoreError
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.store import verify as checks
 from gtx.etl.store.manifest import BLOCKS, COVERAGE, HISTORIES, Manifest
-from gtx.featurestore.labels.views import USER_LABELS, VERDICTS
+from gtx.featurestore.labels.findings import FINDINGS
+from gtx.featurestore.labels.views import USER_LABELS
 from gtx.featurestore.snapshots.records import folder_of
 
 
@@ -72,9 +73,11 @@ def _refill(store: Store, manifest: Manifest, damage: list[checks.Damage]) -> li
         steps.append("repeat the `gtx fetch --addresses` or `gtx import` that brought the histories")
     if "traces" in kinds:
         steps.append("repeat the `gtx fetch --traces` or `gtx label` that brought the traces")
+    if "user_exchanges" in kinds:
+        steps.append("add your exchanges again with `gtx label --exchanges FILE`")
     if USER_LABELS in kinds:
         steps.append("add your own labels again with `gtx label --add FILE`")
-    if kinds & {BLOCKS, VERDICTS} and manifest.parts_with(VERDICTS):
+    if kinds & {BLOCKS, FINDINGS, "tokens"} and any(part.kind == FINDINGS for part in manifest.parts):
         steps.append("run `gtx label`")
     if kinds & {BLOCKS, HISTORIES} and any(folder_of(store).glob("*.json")):
         steps.append("repeat each `gtx features build`, since a snapshot may hold what was dropped")
