@@ -11,12 +11,15 @@ from ...blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from ...datasets._arrow import floats
 from ...errors import SourceError
 from ...runtime.interrupts import ctrl_c_deferred
+from ...runtime.processes import usable_cores
 from .client import CHUNK_BLOCKS, Client
 from .download import RemoteFile, UnusableFile, reading_archive
 from .pieces import Layout
 from .tables import BLOCKS, LOGS, TRANSACTIONS, read_headers
 
 CONNECTIONS = 6
+# One more than the cores hides the waits for the disk. More than three would take too much memory.
+CONVERTERS = min(usable_cores() + 1, 3)
 _MOST_CHUNKS = 1 << 16
 _MOST_CHUNKS_TO_ASK_FOR_BLINDLY = 20
 
@@ -40,13 +43,15 @@ class Archive:
         self.host, self.known_end = self.client.host, LAST_POSSIBLE_BLOCK  # until `newest_block` is found
         # Requests are served in turn, so an earlier chunk is complete, and converted, while later ones load.
         self.connections = ThreadPoolExecutor(CONNECTIONS)
+        self.converters = ThreadPoolExecutor(CONVERTERS)  # shared, since each new thread takes new memory
         self.converting = threading.Lock()  # one chunk at a time, which bounds the memory
         self.headers = lru_cache(maxsize=32)(self._read_headers)
 
     @ctrl_c_deferred()
     def close(self) -> None:
         self.client.close()
-        self.connections.shutdown(wait=False, cancel_futures=True)
+        for threads in (self.connections, self.converters):
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def file(self, layout: Layout, blocks: BlockSet) -> RemoteFile:
         """The file for some blocks of one chunk."""

@@ -8,22 +8,18 @@ import pyarrow as pa
 
 from ...blockset import LAST_POSSIBLE_BLOCK, BlockSet
 from ...errors import SourceError
-from ...runtime.processes import usable_cores
 from ...runtime.progress import Advance
-from ...runtime.runner import open_threads
+from ...runtime.runner import Runner
 from ...store import Store
 from ...store.manifest import BLOCKS, blocks_of
 from ..block_fetch import Outcome, Staged, commit_staged
-from .archive import Archive, chunk_of
+from .archive import CONVERTERS, Archive, chunk_of
 from .client import CHUNK_BLOCKS
 from .download import UnusableFile, download, reading_archive
 from .tables import LOGS, TRANSACTIONS, Piece, convert, split_chunk
 from .tasks import map_chunks
 
 TAG = "archive"
-
-# Threads. One more than the cores hides the waits for the disk; over four would wait for the files' reader.
-_MOST_CONVERTERS = 4
 
 
 def fetch_from_archive(
@@ -63,12 +59,8 @@ def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet, advance: Adva
 
     total = Staged()
     try:
-        with (
-            reading_archive(),
-            closing(_download_pieces(archive, blocks, advance)) as pieces,
-            open_threads(min(usable_cores() + 1, _MOST_CONVERTERS)) as converters,
-        ):
-            for staged in converters.map(stage, pieces):
+        with reading_archive(), closing(_download_pieces(archive, blocks, advance)) as pieces:
+            for staged in Runner(archive.converters, CONVERTERS).map(stage, pieces):
                 total.parts += staged.parts
                 total.failures |= staged.failures
     except UnusableFile as error:

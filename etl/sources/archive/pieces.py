@@ -16,7 +16,7 @@ from .values import decode
 
 UPDATED = "updated_date_time"
 _BATCH_ROWS = 8192
-_PIECE_BYTES = 40 << 20  # uncompressed; converting a piece takes a few times as much memory
+_PIECE_BYTES = 32 << 20  # uncompressed; converting a piece takes a few times as much memory
 
 
 class Layout(NamedTuple):
