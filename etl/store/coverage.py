@@ -52,7 +52,7 @@ class Coverage:
     def histories(self) -> dict[str, HistoryCoverage]:
         return address_coverage(self.reader, self.tags)
 
-    @cached_property
+    @property
     def without_lookups(self) -> "Coverage":
         """What decides a snapshot's default accounts and blocks. Lookups count only if there is no other."""
         tags = {part.tag for part in self.reader.manifest.parts_with(COVERAGE)}
