@@ -11,7 +11,7 @@ from ..block_rows import BlockRows
 from .client import NULL, MissingMethod, Node, Unanswered
 from .receipts import join
 from .replies import Block, Item, Quantity, Receipt, Transaction, with_columns
-from .tables import to_tables
+from .tables import FlatBlock, flatten, to_tables
 
 BLOCK, BLOCK_RECEIPTS, RECEIPT = "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getTransactionReceipt"
 
@@ -27,7 +27,7 @@ class _Placed(Item):
 
 def get_blocks(node: Node, numbers: Iterable[int], wanted: Wanted | None = None) -> BlockRows:
     """Ask again for those that are answered wrongly. A block with no `wanted` transaction comes empty."""
-    blocks: dict[int, Block] = {}
+    blocks: dict[int, FlatBlock] = {}
     failures, attempts = dict.fromkeys(numbers, ""), count(1)
 
     def attempt() -> Tables:
@@ -62,7 +62,7 @@ def find_transactions(node: Node, hashes: Sequence[str]) -> dict[str, int | str]
     return found
 
 
-def _convert(blocks: dict[int, Block], chain_id: int) -> tuple[Tables, dict[int, str]]:
+def _convert(blocks: dict[int, FlatBlock], chain_id: int) -> tuple[Tables, dict[int, str]]:
     """The rows of the sound blocks, and what is wrong with the others."""
     with suppress(ValueError):
         return check_blocks(to_tables([blocks[number] for number in sorted(blocks)]), chain_id)
@@ -79,8 +79,8 @@ def _convert(blocks: dict[int, Block], chain_id: int) -> tuple[Tables, dict[int,
 
 def _ask(
     node: Node, numbers: list[int], wanted: Wanted | None, tries_singly: bool
-) -> dict[int, Block | Unanswered]:
-    blocks: dict[int, Block | Unanswered] = {}
+) -> dict[int, FlatBlock | Unanswered]:
+    blocks: dict[int, FlatBlock | Unanswered] = {}
     filled: dict[int, Block] = {}
     for number, block in zip(
         numbers, node.ask(BLOCK, [(hex(n), True) for n in numbers], _BLOCK), strict=True
@@ -90,24 +90,27 @@ def _ask(
         elif int(block.number, 16) != number:
             blocks[number] = Unanswered("it answers with another block")
         elif not block.transactions:
-            blocks[number] = block
+            blocks[number] = flatten(block)
         elif wanted and not any(map(wanted, block.transactions)):
-            blocks[number] = replace(block, transactions=(), gas_used="0x0")
+            blocks[number] = flatten(replace(block, transactions=(), gas_used="0x0"))
         else:
             filled[number] = block
+    listed: dict[int, Sequence[Receipt] | Unanswered] = {}
     if BLOCK_RECEIPTS not in node.lacks:
         with suppress(MissingMethod):
-            lists = node.ask(BLOCK_RECEIPTS, [(hex(number),) for number in filled], list[_RECEIPT])  # type: ignore[valid-type]
-            for (number, block), receipts in zip(filled.items(), lists, strict=True):
-                blocks[number] = join(block, receipts, node.chain_id)
-    for number, block in filled.items():
-        if number not in blocks:
-            blocks[number] = join(block, _single_receipts(node, block), node.chain_id)
-        elif tries_singly and isinstance(blocks[number], Unanswered):
+            params = [(hex(number),) for number in filled]
+            listed = dict(zip(filled, node.ask(BLOCK_RECEIPTS, params, list[_RECEIPT]), strict=True))  # type: ignore[valid-type]
+    while filled:  # each block's objects are freed in turn
+        number, block = filled.popitem()
+        joined = join(
+            block, listed.pop(number) if number in listed else _single_receipts(node, block), node.chain_id
+        )
+        if isinstance(joined, Unanswered) and tries_singly and BLOCK_RECEIPTS not in node.lacks:
             # Some blocks' receipts are too large for one reply, or fail only as a list.
             with suppress(MissingMethod):
-                if isinstance(joined := join(block, _single_receipts(node, block), node.chain_id), Block):
-                    blocks[number] = joined
+                if isinstance(singly := join(block, _single_receipts(node, block), node.chain_id), Block):
+                    joined = singly
+        blocks[number] = flatten(joined) if isinstance(joined, Block) else joined
     return blocks
 
 

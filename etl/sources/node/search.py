@@ -15,9 +15,10 @@ from ..history_fetch import AddressError, Page
 from .client import HistoryUnavailable, MissingMethod, Node, Unanswered
 from .finality import Tip
 from .replies import Block, Item, Quantity, Receipt, Transaction, with_columns
-from .tables import Fields
+from .tables import flatten, to_tables
 
 _SEARCH = "ots_searchTransactionsAfter"
+_BLOCK = with_columns(Block)  # one stands in for each transaction's own
 _PAGE_ROWS = 25  # erigon's default cap
 
 
@@ -128,11 +129,19 @@ class SearchSource:
 
     def to_transactions(self, rows: list[Any]) -> pa.Table:
         blocks = [
-            Block(t.block_number, t.block_hash, "", hex(int(str(receipt.timestamp), 0)), "", (t,), (receipt,))
+            _BLOCK(
+                number=t.block_number,
+                hash=t.block_hash,
+                parent_hash=t.block_hash,
+                timestamp=hex(int(str(receipt.timestamp), 0)),
+                gas_used="0x0",
+                transactions=(t,),
+                receipts=(receipt,),
+            )
             for t, receipt in rows
         ]
         try:
-            return Fields(blocks).table("transactions")
+            return to_tables(list(map(flatten, blocks)))["transactions"]
         except ValueError as error:
             raise SourceError(f"{self.node.host} sent a malformed transaction: {error}.") from None
 

@@ -1,87 +1,104 @@
-"""A node's blocks and receipts as the tables that the datasets declare."""
+"""A node's blocks and receipts as the tables that the datasets declare.
+
+Each block's thousands of small objects are first joined into one text for each field, while the processor
+still has them in its cache. The texts of many blocks are then decoded together.
+"""
 
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from msgspec import Raw
 
 from ...datasets import DATASETS, Tables, Type, of_kind, to_table
 from ...datasets._arrow import ARROW_TYPES, integers
 from ...store.manifest import BLOCKS
-from .hexadecimal import binary, fixed_binary, optional_binary, quantities, ragged_binary
+from .hexadecimal import binary, concatenate, fixed_binary, quantities, ragged_binary
 from .replies import Block, Path, path_of
 
 _WIDTHS = {Type.HASH: 32, Type.ADDRESS: 20}
 _MOST_TOPICS = 4
 
 
-def to_tables(blocks: Sequence[Block]) -> Tables:
+class FlatBlock(NamedTuple):
+    texts: dict[Path, bytes]  # for each field, all its values
+    counts: dict[Path, list[int]]  # for each list, its length in each item that has one
+
+
+def flatten(block: Block) -> FlatBlock:
+    flat = FlatBlock({}, {})
+    items: dict[Path, list[Any]] = {(): [block]}
+    for path, is_list in _fields():
+        values = list(map(attrgetter(path[-1]), items[path[:-1]]))
+        if is_list:
+            lists = [each or () for each in values]
+            items[path], flat.counts[path] = list(chain.from_iterable(lists)), list(map(len, lists))
+        else:
+            flat.texts[path] = concatenate(values)
+    return flat
+
+
+def to_tables(blocks: Sequence[FlatBlock]) -> Tables:
     """Malformed text raises ValueError."""
-    fields = Fields(blocks)
-    return {dataset.name: fields.table(dataset.name) for dataset in of_kind(BLOCKS)}
+
+    @cache
+    def parents(path: Path) -> pa.Array:
+        """For each item at `path`, the position of the item that lists it."""
+        counts = np.fromiter(chain.from_iterable(block.counts[path] for block in blocks), np.int64)
+        return integers(np.arange(len(counts)).repeat(counts), pa.int32())
+
+    @cache
+    def arrays(path: Path, kind: Type, is_listed: bool) -> list[pa.Array]:
+        text = b"".join([block.texts[path] for block in blocks])
+        rows = len(parents(path[:-1])) if path[:-1] else len(blocks)
+        return (
+            ragged_binary(text, rows, _WIDTHS[kind], _MOST_TOPICS)
+            if is_listed
+            else [_decode(text, rows, kind)]
+        )
+
+    tables = {}
+    for dataset in of_kind(BLOCKS):
+        sources, columns = _sources(dataset.name), {}
+        row = max((path for path, _ in sources.values()), key=len)[:-1]
+        for name, (path, position) in sources.items():
+            columns[name] = arrays(path, dataset.columns[name].type, position is not None)[position or 0]
+            for depth in range(len(path), len(row) + 1):  # an outer field is repeated for each inner item
+                columns[name] = columns[name].take(parents(row[:depth]))
+        tables[dataset.name] = to_table(dataset.name, columns)
+    return tables
 
 
 @cache
-def _paths(table: str) -> dict[str, Path]:
-    return {name: path_of(column.node) for name, column in DATASETS[table].columns.items() if column.node}
+def _sources(table: str) -> dict[str, tuple[Path, int | None]]:
+    """Each column's field, and its position if that field is a list of hashes."""
+    declared = {name: each.node.partition("[") for name, each in DATASETS[table].columns.items() if each.node}
+    return {
+        name: (path_of(field), int(rest[:-1]) if rest else None)
+        for name, (field, _, rest) in declared.items()
+    }
 
 
-class Fields:
-    """Converts each field once, however many tables hold it."""
-
-    def __init__(self, blocks: Sequence[Block]) -> None:
-        self._items: dict[Path, Sequence[Any]] = {(): blocks}
-        self._parents: dict[Path, pa.Array] = {}  # for each item, the position of the one that lists it
-        self._arrays: dict[Path, pa.Array] = {}
-
-    def table(self, name: str) -> pa.Table:
-        row = max(_paths(name).values(), key=len)[:-1]
-        self._list(row)
-        columns = {}
-        for column, path in _paths(name).items():
-            columns[column] = self._array(path, DATASETS[name].columns[column].type)
-            for depth in range(len(path), len(row) + 1):  # an outer field is repeated for each inner item
-                columns[column] = columns[column].take(self._parents[row[:depth]])
-        return to_table(name, columns)
-
-    def _list(self, path: Path) -> Sequence[Any]:
-        if path not in self._items:
-            lists = [each or () for each in self._values(path)]
-            self._items[path] = list(chain.from_iterable(lists))
-            self._parents[path] = integers(np.arange(len(lists)).repeat(list(map(len, lists))), pa.int32())
-        return self._items[path]
-
-    def _values(self, path: Path) -> list[Any]:
-        return list(map(attrgetter(path[-1]), self._list(path[:-1])))
-
-    def _array(self, path: Path, kind: Type) -> pa.Array:
-        if path not in self._arrays:
-            name, is_listed, _ = path[-1].partition("[")
-            values = self._values((*path[:-1], name))
-            if is_listed:
-                for position, array in enumerate(ragged_binary(values, _WIDTHS[kind], _MOST_TOPICS)):
-                    self._arrays[*path[:-1], f"{name}[{position}]"] = array
-            else:
-                self._arrays[path] = _convert(values, kind)
-        return self._arrays[path]
+@cache
+def _fields() -> list[tuple[Path, bool]]:
+    """Every field that a column needs, with whether it is a list of items. A list precedes its fields."""
+    paths = {path for dataset in of_kind(BLOCKS) for path, _ in _sources(dataset.name).values()}
+    lists = {path[:depth] for path in paths for depth in range(1, len(path))}
+    return [(path, path in lists) for path in sorted(paths | lists)]
 
 
-def _convert(values: Sequence[Any], kind: Type) -> pa.Array:
+def _decode(text: bytes, rows: int, kind: Type) -> pa.Array:
     match kind:
         case Type.HASH | Type.ADDRESS:
-            return fixed_binary(values, _WIDTHS[kind])
+            return fixed_binary(text, rows, _WIDTHS[kind])
         case Type.BYTES:
-            return binary(values) if values and isinstance(values[0], Raw) else optional_binary(values)
-        case Type.TEXT:
-            return pa.array(values, pa.string())
+            return binary(text, rows)
         case Type.BOOLEAN:
-            return quantities(values, pa.int8()).cast(pa.bool_())
+            return quantities(text, rows, pa.int8()).cast(pa.bool_())
         case Type.TIME:
-            return quantities(values, pa.int64()).cast(pa.timestamp("s")).cast(ARROW_TYPES[kind])
+            return quantities(text, rows, pa.int64()).cast(pa.timestamp("s")).cast(ARROW_TYPES[kind])
         case _:
-            return quantities(values, ARROW_TYPES[kind])
+            return quantities(text, rows, ARROW_TYPES[kind])
