@@ -28,7 +28,7 @@ class Type(Enum):
     HASH = auto()
     ADDRESS = auto()
     BYTES = auto()
-    TEXT = auto()
+    TEXT = auto()  # not from a node, whose fields are all hex
 
 
 SQL_TYPES = {
