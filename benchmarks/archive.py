@@ -35,6 +35,7 @@ def run(large: bool) -> Iterator[Row]:
     yield against_cryo()
     yield from on_a_line(200, DAY)
     yield from on_a_line(50, DAY)
+    yield from whole_job()
     if large:
         with serve("replay_archive.py", _lengthened(TEN_DAYS)) as url:
             yield _memory(TEN_DAYS, _fetch(url, TEN_DAYS))
@@ -65,6 +66,37 @@ def on_a_line(megabits: int, blocks: int) -> Iterator[Row]:
     measured = f"{share:.0%} ({size / 1e6:.0f} MB in {seconds})"
     yield Row(f"share of {megabits} megabits used, {blocks:,} blocks", measured, "85%", share >= 0.85)
     yield _memory(blocks, timing)
+
+
+def whole_job() -> Iterator[Row]:
+    """The bare download is the bytes that a fetch needs, at the line's full speed."""
+    with (
+        serve("replay_archive.py", stand_in(DAY), "--megabits", 200, "--latency-ms", 50) as url,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        first_day = f"1:+{DAY}"
+        size = gtx.fetch(
+            blocks=first_day, archive_url=url, dry_run=True, store=scratch
+        ).estimated_download_bytes
+        command = (
+            GTX,
+            "--store",
+            f"{scratch}/store",
+            "run",
+            "--archive-url",
+            url,
+            "-o",
+            f"{scratch}/page.html",
+        )
+        first = timed(*command, "--blocks", first_day)
+    download = size * 8 / 200e6
+    measured = f"{first.seconds / download:.1f}× ({first.seconds:.1f} s against {download:.1f} s)"
+    yield Row(
+        "`gtx run` over the bare download at 200 megabits",
+        measured,
+        "at most 2×",
+        first.seconds <= 2 * download,
+    )
 
 
 def stand_in(blocks: int) -> Path:

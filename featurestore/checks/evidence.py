@@ -4,12 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
+from gtx.sql.text import literal
 
 from ..db.scans import stored_transactions
 from ..features.engine import select_addresses
 from ..features.index import indexed_activity
-from ..views import connect
+from ..views import SUPPLIED, connect
+
+_FEW = 100
 
 
 class Standing(NamedTuple):
@@ -26,6 +30,17 @@ class TradingBlock(NamedTuple):
     first_index: int | None
 
 
+class Money(NamedTuple):
+    """A row of `money_of_parts`."""
+
+    victims: int | None
+    revenue_ether: float | None
+    loss_share: float | None
+    loss_ether: float | None
+    loss_usd: float | None
+    is_estimated: bool | None
+
+
 class Part(NamedTuple):
     """A row of `parts_in_attacks`. An attacker's has no `transaction_hash`."""
 
@@ -33,13 +48,8 @@ class Part(NamedTuple):
     block_number: int
     bot_id: str
     leg_hashes: list[str]
-    victims: int
-    revenue_ether: float | None
+    attacks: int
     transaction_hash: str | None
-    loss_share: float | None
-    loss_ether: float | None
-    loss_usd: float | None
-    is_estimated: bool | None
 
 
 def standings(store: Store, addresses: Sequence[str] | None = None) -> dict[str, Standing]:
@@ -60,9 +70,17 @@ def parts_in_attacks(store: Store, subjects: Sequence[str]) -> defaultdict[str, 
     found = defaultdict(list)
     for subject, *row in _rows(store, "parts_in_attacks", "subject", Part._fields, subjects):
         found[subject].append(Part(*row))
-    for parts in found.values():
-        parts.sort(key=lambda part: (-part.block_number, part.attack_id, part.transaction_hash or ""))
     return found
+
+
+def money_of(store: Store, parts: Sequence[Part]) -> dict[tuple[str, str | None], Money]:
+    """By attack and victim's hash. Only these attacks' blocks are valued."""
+    if not parts:
+        return {}
+    blocks = BlockSet.of(part.block_number for part in parts)
+    query = f"SELECT attack_id, transaction_hash, {', '.join(Money._fields)} FROM money_of_parts"
+    with store.read() as reader, connect(reader, ["money_of_parts"], blocks=blocks) as database:
+        return {(attack, victim): Money(*row) for attack, victim, *row in database.execute(query).fetchall()}
 
 
 def stored_blocks_of(store: Store, hashes: Sequence[str]) -> dict[str, int]:
@@ -82,10 +100,18 @@ def _rows(
 ) -> list[tuple[Any, ...]]:
     if wanted is not None and not wanted:
         return []
-    among = "true" if wanted is None else f"{key} IN ({select_addresses(wanted)})"
+    listed = select_addresses(wanted or [])
+    # DuckDB skips most of the index for a few addresses that are spelt out, but parses many slowly.
+    spelt_out = ", ".join(map(literal, wanted)) if wanted and len(wanted) <= _FEW else listed
+    among = "true" if wanted is None else f"{key} IN ({spelt_out})"
     with store.read() as reader:
-        activity = {"checked_activity": f"FROM ({indexed_activity(reader, None)}) WHERE {among}"}
-        with connect(reader, [view], replace=activity) as database:
+        supplied = {
+            "checked_subjects": lambda *_: f"SELECT to_bytes(address) AS subject FROM ({listed})",
+            "checked_activity": lambda *_: f"FROM ({indexed_activity(reader, None)}) WHERE {among}",
+        }
+        with connect(reader, [view], supplied=SUPPLIED | supplied) as database:
+            # `parts_in_attacks` has only the wanted rows, and their order matters.
+            condition = among if key == "address" else "true"
             return database.execute(
-                f"SELECT {key}, {', '.join(columns)} FROM {view} WHERE {among}"
+                f"SELECT {key}, {', '.join(columns)} FROM {view} WHERE {condition}"
             ).fetchall()

@@ -120,7 +120,9 @@ def map_batches(
         )
         for number, group in enumerate(groups)
     )
-    workers = open_runner(reader.store, resources.scheduler) if resources.scheduler else open_threads(threads)
+    workers = (
+        open_runner(reader.store.root, resources.scheduler) if resources.scheduler else open_threads(threads)
+    )
     with workers as runner, progress("Computing features", len(groups), "batches") as advance:
         for result in runner.map(task, batches):
             advance(1)

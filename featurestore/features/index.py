@@ -98,7 +98,7 @@ def _write_missing(reader: StoreReader, memory_limit: int | None, scheduler: str
         )
         jobs.append((folder / segment.name, segment, transactions, memory_limit))
     with (
-        open_runner(reader.store, scheduler if jobs else None) as runner,
+        open_runner(reader.store.root, scheduler if jobs else None) as runner,
         progress("Indexing transactions", len(jobs), "segments") as advance,
     ):
         for _ in runner.map(_write, jobs):

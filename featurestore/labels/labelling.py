@@ -37,7 +37,7 @@ def label_blocks(
     while missing := unlabelled(manifest, wanted):
         threads = min(usable_cores(), MOST_TASKS_AT_ONCE)
         with (
-            open_runner(store, scheduler) if scheduler else open_threads(threads) as runner,
+            open_runner(store.root, scheduler) if scheduler else open_threads(threads) as runner,
             progress("Labelling", len(missing), "blocks") as advance,
         ):
             for part, seen in runner.map(

@@ -12,7 +12,7 @@ from gtx.api.scoring import score_through
 from gtx.cascade.explanation import attended_neighbours, feature_effects, reasons
 from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.labels.evidence import sandwiches_of
+from gtx.featurestore.checks.accounts import sandwiches_of
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from gtx.etl.errors import SourceError, name_some
 from gtx.etl.store import Store
 from gtx.etl.store.coverage import LOOKED_UP
 from gtx.etl.wording import count
+from gtx.featurestore.checks.accounts import latest_callers
 from gtx.featurestore.features.compute import Stretch, compute_stretches, latest_stretches
 from gtx.featurestore.forks import fork_sides
-from gtx.featurestore.labels.evidence import latest_callers
 
 log = logging.getLogger(__name__)
 

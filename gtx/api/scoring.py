@@ -22,9 +22,9 @@ from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
+from gtx.featurestore.checks.accounts import known_labels
 from gtx.featurestore.checks.evidence import standings
 from gtx.featurestore.forks import fork_sides
-from gtx.featurestore.labels.evidence import known_labels
 from gtx.featurestore.lineage import Lineage, labels_digest
 from gtx.featurestore.scores import save_scores
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
@@ -125,7 +125,7 @@ def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: s
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
     parts = []
     with (
-        open_runner(store, scheduler) as runner,
+        open_runner(store.root, scheduler) as runner,
         progress("Scoring", snapshot.accounts, "accounts") as advance,
     ):
         for part in runner.map(partial(_score_range, model, snapshot), pairwise(bounds)):

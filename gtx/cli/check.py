@@ -25,7 +25,7 @@ from gtx.etl.wording import count, spell_ether
 
 if TYPE_CHECKING:
     from gtx.api.checking.verdicts import Answer
-    from gtx.featurestore.checks.evidence import Part
+    from gtx.featurestore.checks.evidence import Money, Part
 
 app = new_app()
 
@@ -96,33 +96,37 @@ def _account_of(answer: Answer) -> Iterator[str]:
         yield f"Sandwiched {count(answer.times_sandwiched, 'time')}, for {loss}."
     elif not answer.losses and not answer.legs and not is_transaction and answer.blocks_checked:
         yield "It was not sandwiched in the blocks that were read."
-    for parts, tell in ((answer.legs, _tell_attack), (answer.losses, _tell_loss)):
-        for part in parts[:_MOST_TOLD]:
-            yield from ["", tell(part)] if not is_transaction else [tell(part)]
+    for parts, total, tell in (
+        (answer.legs, answer.attacks, _tell_attack),
+        (answer.losses, len(answer.losses), _tell_loss),
+    ):
+        for part, money in parts[:_MOST_TOLD]:
+            yield from ["", tell(part, money)] if not is_transaction else [tell(part, money)]
             first, *others = part.leg_hashes
             yield f"  front  {first}"
             yield from [f"  yours  {part.transaction_hash}"] if part.transaction_hash else []
             yield from (f"  {'back' if leg == others[-1] else 'leg':<5}  {leg}" for leg in others)
-        if len(parts) > _MOST_TOLD:
-            yield f"\n…and {len(parts) - _MOST_TOLD:,} earlier, in the views `attacks` and `victims`."
+        if total > _MOST_TOLD:
+            yield f"\n…and {total - _MOST_TOLD:,} earlier, in the views `attacks` and `victims`."
 
 
-def _tell_attack(part: Part) -> str:
+def _tell_attack(part: Part, money: Money) -> str:
     revenue = (
         ""
-        if part.revenue_ether is None
-        else f", with a revenue of {spell_ether(part.revenue_ether)} before costs"
+        if money.revenue_ether is None
+        else f", with a revenue of {spell_ether(money.revenue_ether)} before costs"
     )
-    return (
-        f"Attacked {count(part.victims, 'trade')} in block {part.block_number:,} as {part.bot_id}{revenue}."
-    )
+    trades = count(money.victims or 0, "trade")
+    return f"Attacked {trades} in block {part.block_number:,} as {part.bot_id}{revenue}."
 
 
-def _tell_loss(part: Part) -> str:
-    harm = [f"you received {part.loss_share:.1%} less"] if part.loss_share is not None else []
-    if part.loss_ether is not None:
-        harm.append(f"{'about' if harm else 'you lost about'} {spell_ether(part.loss_ether, part.loss_usd)}")
+def _tell_loss(part: Part, money: Money) -> str:
+    harm = [f"you received {money.loss_share:.1%} less"] if money.loss_share is not None else []
+    if money.loss_ether is not None:
+        harm.append(
+            f"{'about' if harm else 'you lost about'} {spell_ether(money.loss_ether, money.loss_usd)}"
+        )
     told = (
-        ", ".join(harm) + ", by an estimate" * bool(part.is_estimated) if harm else "your loss is not known"
+        ", ".join(harm) + ", by an estimate" * bool(money.is_estimated) if harm else "your loss is not known"
     )
     return f"Sandwiched in block {part.block_number:,} by {part.bot_id}: {told}."

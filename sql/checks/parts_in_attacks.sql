@@ -1,25 +1,21 @@
--- One row per attack and address or transaction hash that took part in it, as an attacker or as a victim.
--- A victim's loss is added up over the attack's pools, and is null if any of it has no known worth.
-WITH losses AS (
-    SELECT
-        attack_id,
-        unnest([address, transaction_hash]) AS subject,
-        transaction_hash,
-        -- Shares of different pools' outputs do not add up.
-        if(count(*) = 1, any_value(loss_share), NULL) AS loss_share,
-        if(count(loss_ether) = count(*), sum(loss_ether), NULL) AS loss_ether,
-        if(count(loss_usd) = count(*), sum(loss_usd), NULL) AS loss_usd,
-        bool_or(loss_method = 'estimated') AS is_estimated
-    FROM victims
-    GROUP BY attack_id, address, transaction_hash
-),
-
-parts AS (
-    SELECT attack_id, unnest(list_distinct(list_append(senders || leg_hashes, contract))) AS subject FROM attacks
-    UNION ALL BY NAME
-    SELECT * FROM losses
+-- One row per attack and checked subject that took part in it, but only the five newest of those that it made.
+--   attacks: How many it made in all
+WITH parts AS (
+    SELECT *, count(*) FILTER (victim_hash IS NULL) OVER (PARTITION BY subject) AS attacks
+    FROM participants
+    QUALIFY victim_hash IS NOT NULL
+        OR row_number() OVER (PARTITION BY subject, victim_hash ORDER BY block_number DESC, first_index) <= 5
 )
 
-SELECT parts.*, block_number, bot_id, leg_hashes, len(victim_indexes) AS victims, revenue_ether
+SELECT
+    to_hex_text(subject) AS subject,
+    attack_id(block_number, leg_indexes) AS attack_id,
+    block_number,
+    bot_id,
+    [to_hex_text(leg) FOR leg IN leg_hashes] AS leg_hashes,
+    attacks,
+    to_hex_text(victim_hash) AS transaction_hash
 FROM parts
-JOIN attacks USING (attack_id)
+JOIN found_attacks USING (block_number, first_index)
+JOIN bots ON bots.account = senders[1]
+ORDER BY block_number DESC, first_index, victim_hash

@@ -4,18 +4,20 @@
 --   verdict: proven, labelled or linked; or normal, where the user labelled it so
 --   bot_id: The bot that it belongs to, or whose contract it calls
 WITH bot_accounts AS (
-    SELECT DISTINCT unnest(list_append(senders, contract)) AS address, contract, bot_id FROM attacks
+    SELECT address, contract, bot_id
+    FROM (SELECT DISTINCT unnest(list_append(senders, contract)) AS account, contract FROM found_attacks)
+    JOIN bots USING (account)
 ),
 
 grounds AS (
-    SELECT address, 'proven' AS verdict, 1 AS precedence, bot_id FROM bot_accounts WHERE address IS NOT NULL
+    SELECT address, 'proven' AS verdict, 1 AS precedence, bot_id FROM bot_accounts
     UNION ALL
     SELECT address, if(label = 1, 'labelled', 'normal'), 2, bot_id FROM stored_user_labels
     UNION ALL
     SELECT DISTINCT call.address, 'linked', 3, bot.bot_id
     FROM checked_activity AS call
     JOIN (SELECT DISTINCT contract, bot_id FROM bot_accounts) AS bot
-        ON call.counterparty = hash(to_bytes(bot.contract))
+        ON call.counterparty = hash(bot.contract)
     WHERE call.is_sent AND call.method IS NOT NULL AND bot.contract IS NOT NULL
 )
 

@@ -30,7 +30,7 @@ def map_chunks(
     blocks: BlockSet,
     scheduler: str | None,
 ) -> Iterator[Iterator[Result]]:
-    workers = open_runner(store, scheduler) if scheduler else open_threads(_CHUNKS_AT_ONCE)
+    workers = open_runner(store.root, scheduler) if scheduler else open_threads(_CHUNKS_AT_ONCE)
     with _system_allocator(), workers as runner, progress(doing, len(blocks), "blocks") as advance:
         chunks = by_chunk(blocks).values()
         if scheduler:

@@ -41,7 +41,7 @@ def open_workers(
 ) -> Iterator[Runner | None]:
     """Open this before the node: local workers then do their imports while the caller does its own."""
     if scheduler:
-        with open_runner(store, scheduler) as cluster:
+        with open_runner(store.root, scheduler) as cluster:
             yield cluster
     elif blocks >= _FEWEST_BLOCKS and (rate is None or rate >= _SLOWEST_RATE):
         workers = min(usable_cores(), _MOST_PROCESSES)

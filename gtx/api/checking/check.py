@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gtx.api.checking import search
 from gtx.api.checking.subjects import Subject, SubjectsLike, parse_subjects
-from gtx.api.checking.verdicts import COLUMNS, Answer, Judge
-from gtx.api.fetching.histories import look_up_histories
+from gtx.api.checking.verdicts import COLUMNS, Answer, Judge, place_transactions
 from gtx.api.lookups import open_lookups
 from gtx.api.saving import unless_read_only
 from gtx.api.sources import has_node
@@ -20,7 +19,6 @@ from gtx.etl.errors import InputError
 from gtx.etl.ranges import BlocksLike
 from gtx.etl.sources.periods import TimeLike
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.checks import evidence
 from gtx.featurestore.features.index import update_index
 from gtx.featurestore.labels.labelling import label_blocks
 
@@ -84,12 +82,14 @@ def investigate(
         span = chain.span(**span_options)
         if (has_source or span) and not store.manifest().simulated:
             search.resolve_names(chain, subjects)
-            _place_transactions(store, subjects)
+            place_transactions(store, subjects)
             transactions = [subject for subject in subjects if subject.transaction_hash]
             if has_node(rpc) or not span:
                 search.find_transactions(store, chain, transactions)
             accounts = search.unproven(store, [subject for subject in subjects if subject.address])
             if accounts and (has_etherscan or has_node(rpc)):
+                from gtx.api.fetching.histories import look_up_histories
+
                 # Etherscan wins where both are set, since few nodes can list an address's transactions.
                 look_up = partial(
                     look_up_histories,
@@ -114,7 +114,6 @@ def investigate(
 
 
 def judge(store: Store, subjects: Sequence[Subject], span: BlockSet) -> list[Answer]:
-    _place_transactions(store, subjects)
     return list(map(Judge(store, subjects, span).answer, subjects))
 
 
@@ -122,10 +121,3 @@ def as_frame(answers: Sequence[Answer]) -> pl.DataFrame:
     import polars as pl
 
     return pl.DataFrame([answer.row() for answer in answers], COLUMNS, orient="row")
-
-
-def _place_transactions(store: Store, subjects: Sequence[Subject]) -> None:
-    unplaced = [each for each in subjects if each.transaction_hash and each.block_number is None]
-    blocks = evidence.stored_blocks_of(store, [subject.key for subject in unplaced])
-    for subject in unplaced:
-        subject.block_number = blocks.get(subject.key)

@@ -10,7 +10,7 @@ from gtx.etl.store import Store
 from gtx.etl.store.coverage import Coverage
 from gtx.etl.wording import count
 from gtx.featurestore.checks import evidence
-from gtx.featurestore.checks.evidence import Part, Standing
+from gtx.featurestore.checks.evidence import Money, Part, Standing
 from gtx.featurestore.labels.views import labellable
 
 # A bot attacks in most of the blocks that it trades in, so this many with no attack clear an account.
@@ -23,22 +23,23 @@ class Answer:
     verdict: str
     reason: str
     blocks_checked: int  # whole blocks that hold one of its transactions
-    legs: list[Part]  # the attacks that it made, newest first
-    losses: list[Part]  # those that it suffered
+    attacks: int
+    legs: list[tuple[Part, Money]]  # the newest few of the attacks that it made
+    losses: list[tuple[Part, Money]]  # all that it suffered, newest first
     has_failed: bool  # it is unknown for want of something that went wrong
 
     @property
     def times_sandwiched(self) -> int:
-        return len({part.transaction_hash for part in self.losses})
+        return len({part.transaction_hash for part, _ in self.losses})
 
     def loss(self, column: str) -> float | None:
         """The sum of the losses whose worth is known."""
-        known = [value for part in self.losses if (value := getattr(part, column)) is not None]
+        known = [value for _, money in self.losses if (value := getattr(money, column)) is not None]
         return sum(known, 0.0) if known or not self.losses else None
 
     def row(self) -> tuple[object, ...]:
         """In the order of `COLUMNS`. Where nothing was seen, nothing is counted."""
-        figures = len(self.legs), self.times_sandwiched, self.loss("loss_ether"), self.loss("loss_usd")
+        figures = self.attacks, self.times_sandwiched, self.loss("loss_ether"), self.loss("loss_usd")
         is_seen = self.blocks_checked or self.verdict == "normal"
         return (
             self.subject,
@@ -66,6 +67,11 @@ class Judge:
         addresses = list({subject.address for subject in subjects if subject.address})
         self.span = span
         self.parts = evidence.parts_in_attacks(store, list({subject.key for subject in subjects}))
+        self.money = evidence.money_of(store, [part for parts in self.parts.values() for part in parts])
+        for subject in subjects:
+            if subject.transaction_hash and self.parts[subject.key]:
+                subject.block_number = self.parts[subject.key][0].block_number
+        place_transactions(store, subjects)
         self.active = evidence.trading_blocks(store, addresses)
         unproven = [each for each in addresses if all(part.transaction_hash for part in self.parts[each])]
         self.standings = evidence.standings(store, unproven)
@@ -86,7 +92,7 @@ class Judge:
         else:
             checked = int(subject.block_number is not None and subject.block_number in self.stored)
             verdict, reason = _of_transaction(subject, legs, losses, checked)
-        if unvalued := sum(part.loss_ether is None for part in losses):
+        if unvalued := sum(money.loss_ether is None for _, money in self._with_money(losses)):
             reason += f" Its loss leaves out {count(unvalued, 'attack')} whose cost has no known worth."
         notes = (
             list(dict.fromkeys(subject.notes))[:2]
@@ -95,14 +101,24 @@ class Judge:
         )
         reason = " ".join([reason, *notes]).strip()
         return Answer(
-            subject.text, verdict, reason, checked, legs, losses, subject.has_failed and verdict == "unknown"
+            subject.text,
+            verdict,
+            reason,
+            checked,
+            legs[0].attacks if legs else 0,
+            self._with_money(legs),
+            self._with_money(losses),
+            subject.has_failed and verdict == "unknown",
         )
+
+    def _with_money(self, parts: list[Part]) -> list[tuple[Part, Money]]:
+        return [(part, self.money[part.attack_id, part.transaction_hash]) for part in parts]
 
     def _of_account(self, address: str, legs: list[Part]) -> tuple[str, str]:
         if legs:
             return (
                 "proven",
-                f"It made {count(len(legs), 'attack')}, the latest in block {legs[0].block_number}.",
+                f"It made {count(legs[0].attacks, 'attack')}, the latest in block {legs[0].block_number}.",
             )
         match self.standings.get(address):
             case Standing("linked", bot_id):
@@ -137,6 +153,14 @@ class Judge:
         )
         seen = f"Read {read:,} of the {count(len(trades), 'block')} in which it may trade, in {where}"
         return is_enough, f"{seen}: it attacks in none." if read else f"{seen}."
+
+
+def place_transactions(store: Store, subjects: Sequence[Subject]) -> None:
+    """Give each hash that the store holds its block."""
+    unplaced = [each for each in subjects if each.transaction_hash and each.block_number is None]
+    blocks = evidence.stored_blocks_of(store, [subject.key for subject in unplaced])
+    for subject in unplaced:
+        subject.block_number = blocks.get(subject.key)
 
 
 def _of_transaction(subject: Subject, legs: list[Part], losses: list[Part], checked: int) -> tuple[str, str]:

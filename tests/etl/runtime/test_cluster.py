@@ -131,7 +131,7 @@ def test_a_scheduler_that_dies_mid_run_is_named(cluster, store, node_url, record
 def test_a_frozen_scheduler_is_not_waited_for(cluster, store, monkeypatch):
     cluster.fill_up(1)
     cluster.at_the_next_task(signal.SIGSTOP, cluster.scheduler)
-    with open_runner(store, cluster.address) as runner, pytest.raises(SourceError, match="went away"):
+    with open_runner(store.root, cluster.address) as runner, pytest.raises(SourceError, match="went away"):
         monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 2)
         list(runner.map(abs, range(1000)))
 
@@ -143,7 +143,7 @@ def test_a_frozen_worker_is_replaced_and_none_runs_the_profiler(cluster, store, 
     cluster.fill_up(2)
     with Client(cluster.address, set_as_default=False) as client:
         assert list(client.run(is_profiling).values()) == [True, True]
-        with open_runner(store, cluster.address) as runner:
+        with open_runner(store.root, cluster.address) as runner:
             assert list(client.run(is_profiling).values()) == [False, False]
             monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 5)
             cluster.at_the_next_task(signal.SIGSTOP)
@@ -154,7 +154,7 @@ def test_a_frozen_worker_is_replaced_and_none_runs_the_profiler(cluster, store, 
 def test_a_task_fails_with_its_own_error_or_with_the_last_worker(cluster, store, tmp_path, monkeypatch):
     cluster.fill_up(1)
     monkeypatch.setattr(connection, "_LONGEST_WITHOUT_WORKERS_SECONDS", 1)
-    with open_runner(store, cluster.address) as runner:
+    with open_runner(store.root, cluster.address) as runner:
         with pytest.raises(FileNotFoundError):
             list(runner.map(os.stat, [tmp_path / "absent"]))
         cluster.at_the_next_task(signal.SIGKILL)

@@ -6,9 +6,9 @@ import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
 from gtx.etl.store.coverage import LOOKED_UP
+from gtx.featurestore.checks.accounts import latest_callers
 from gtx.featurestore.features.compute import Stretch, compute_stretches, latest_stretches
 from gtx.featurestore.features.definitions import define
-from gtx.featurestore.labels.evidence import latest_callers
 from tests.featurestore.features.chains import (
     ALICE,
     BOB,

@@ -9,7 +9,7 @@ from gtx.etl.store import Store
 
 from ..features.compute import Stretch
 from ..features.engine import select_addresses
-from .views import connect
+from ..labels.views import connect
 
 LATEST_CALLS = 25
 
