@@ -89,14 +89,14 @@ def _find(store: Store, run: int, blocks: BlockSet) -> tuple[Part, int]:
 
 
 def _statements(reader: StoreReader, blocks: BlockSet, run: int) -> Iterator[str]:
-    """Each step becomes a table, since most are read several times."""
+    """Each step becomes a table, and runs once, since most are read several times and in full."""
     tables = {step.name for step in steps() if not step.is_macro} - {"transfer_logs", "pool_states"}
     yield f"SET threads = {math.ceil(usable_cores() / MOST_TASKS_AT_ONCE)}"
     replace = {"labelling_run": number("labelling_run", run)}
     blocks = unlabelled(reader.manifest, blocks)
     for step in connection.definitions(reader, LAST_STEPS, blocks=blocks, supplied=SUPPLIED, replace=replace):
         yield (
-            f"CREATE TEMP TABLE {step.name} AS {step.body}"
+            f"CREATE TEMP TABLE {step.name} AS {step.body.replace('NOT MATERIALIZED', '')}"
             if step.name in tables
             else connection.statement(step)
         )

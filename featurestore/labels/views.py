@@ -8,9 +8,8 @@ from gtx.etl.store import StoreReader
 from gtx.etl.store.manifest import Manifest, Part, blocks_of
 
 from ..db import connection, scans
-from .findings import FINDINGS, TABLES, USER_EXCHANGES, rule_digest, steps
+from .findings import TABLES, USER_EXCHANGES, rule_digest, steps
 
-VERDICTS = FINDINGS
 USER_LABELS = "user_labels"  # a kind of part, and its one table
 # A price holds for this many blocks after its own.
 QUOTE_LIFE = 100

@@ -18,7 +18,8 @@ WITH accounts AS (
 SELECT
     to_hex_text(account) AS address,
     coalesce(given, strategy IS NOT DISTINCT FROM 'sandwich')::TINYINT AS label,
-    CASE WHEN given IS NOT NULL THEN 'user' WHEN strategy = 'sandwich' THEN 'sandwich' ELSE 'no_sandwich' END AS source,
+    CASE WHEN given IS NOT NULL THEN 'user' WHEN strategy = 'sandwich' THEN 'sandwich' ELSE 'no_sandwich' END
+        AS source,
     bot_id,
     strategy
 FROM accounts

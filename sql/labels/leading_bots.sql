@@ -20,7 +20,8 @@ SELECT
     sum(revenue_ether ORDER BY attack_id) AS profit_ether,
     sum(gas_cost_ether ORDER BY attack_id) FILTER (revenue_ether IS NOT NULL) AS gas_cost_ether,
     count(*) - count(revenue_ether) AS unvalued_attacks,
-    sum(builder_payment_ether ORDER BY attack_id) FILTER (net_profit_ether IS NOT NULL) AS builder_payment_ether,
+    sum(builder_payment_ether ORDER BY attack_id) FILTER (net_profit_ether IS NOT NULL)
+        AS builder_payment_ether,
     sum(net_profit_ether ORDER BY attack_id) AS net_profit_ether,
     count(*) - count(net_profit_ether) AS untraced_attacks,
     sum(revenue_usd ORDER BY attack_id) AS revenue_usd,

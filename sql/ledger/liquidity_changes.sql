@@ -12,7 +12,10 @@ WITH logged AS (
 ),
 
 signed AS (
-    SELECT * REPLACE (if(is_burn, -amount, amount) AS amount, if(is_burn, -other_amount, other_amount) AS other_amount)
+    SELECT
+        * REPLACE (
+            if(is_burn, -amount, amount) AS amount, if(is_burn, -other_amount, other_amount) AS other_amount
+        )
     FROM logged
 )
 

@@ -1,6 +1,7 @@
 -- One row per block and market, with its two tokens. Few events name them, so each is the token whose
 -- transfers best fit that side of any of the block's swaps. It is null where none fits.
-WITH sides AS (
+-- The steps are not materialized, so that a query on a few blocks reads only those.
+WITH sides AS NOT MATERIALIZED (
     SELECT
         block_number,
         transaction_index,
@@ -16,7 +17,7 @@ WITH sides AS (
 ),
 
 -- Pools that share their balances, or that may hold ether, take more care than the others.
-doubtful AS (
+doubtful AS NOT MATERIALIZED (
     SELECT
         *,
         count(*) OVER same_contract = 2 AS is_alone,
@@ -40,7 +41,7 @@ nearest AS (
     WHERE holder = address AND fit > 0.01
 ),
 
-moves AS (
+moves AS NOT MATERIALIZED (
     SELECT DISTINCT
         block_number,
         transaction_index,
@@ -69,7 +70,10 @@ matched AS (
 ether AS (
     SELECT block_number, market, side
     FROM matched
-    LEFT JOIN (SELECT block_number, transaction_index, address, list(DISTINCT direction) AS ways FROM moves GROUP BY ALL)
+    LEFT JOIN (
+        SELECT block_number, transaction_index, address, list(DISTINCT direction) AS ways
+        FROM moves GROUP BY ALL
+    )
         USING (block_number, transaction_index, address)
     WINDOW same_contract AS (PARTITION BY block_number, transaction_index, address)
     QUALIFY may_be_ether

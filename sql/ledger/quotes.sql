@@ -14,7 +14,11 @@ WITH last_swaps AS (
 ),
 
 states AS (
-    SELECT last_swaps.*, is_concentrated, approximate_uint256(first) AS first, approximate_uint256(second) AS second
+    SELECT
+        last_swaps.*,
+        is_concentrated,
+        approximate_uint256(first) AS first,
+        approximate_uint256(second) AS second
     FROM last_swaps
     JOIN pool_states USING (block_number, log_index, address)
 ),

@@ -1,7 +1,14 @@
 -- One row per logged move of a token from one holder to another. Ether counts as WETH, so wrapping it
 -- moves nothing. `word` holds the amount exactly.
 WITH logged AS (
-    SELECT block_number, transaction_index, is_ether, if(is_ether, weth(), address) AS token, from_topic, to_topic, word
+    SELECT
+        block_number,
+        transaction_index,
+        is_ether,
+        if(is_ether, weth(), address) AS token,
+        from_topic,
+        to_topic,
+        word
     FROM transfer_logs
     WHERE from_topic != to_topic
         AND NOT (is_ether AND padded(weth()) IN (from_topic, to_topic))

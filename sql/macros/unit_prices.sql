@@ -21,8 +21,13 @@ latest AS (
     SELECT
         block_number,
         wanted.token,
-        coalesce(unit_ether, if(offered.quoted_at >= block_number - quote_life(), offered.ether, NULL)) AS in_ether,
-        coalesce(unit_usd, if(offered.quoted_at >= block_number - quote_life() AND unit_ether IS NULL, offered.usd, NULL)) AS in_usd,
+        coalesce(unit_ether, if(offered.quoted_at >= block_number - quote_life(), offered.ether, NULL))
+            AS in_ether,
+        coalesce(
+            unit_usd, if(
+                offered.quoted_at >= block_number - quote_life() AND unit_ether IS NULL, offered.usd, NULL
+            )
+        ) AS in_usd,
         if(ether_prices.quoted_at >= block_number - quote_life(), ether_usd, NULL) AS ether_usd,
         currencies.token IS NOT NULL AS is_currency
     FROM wanted

@@ -21,11 +21,16 @@ revenues AS (
 ),
 
 legs AS (
-    SELECT block_number, first_index, fee_recipient, unnest(leg_indexes) AS transaction_index FROM query_table(some_acts)
+    SELECT block_number, first_index, fee_recipient, unnest(leg_indexes) AS transaction_index
+    FROM query_table(some_acts)
 ),
 
 traced AS (
-    SELECT legs.block_number, first_index, count(DISTINCT legs.transaction_index) AS leg_count, coalesce(sum(value_wei), 0) / 1e18 AS ether
+    SELECT
+        legs.block_number,
+        first_index,
+        count(DISTINCT legs.transaction_index) AS leg_count,
+        coalesce(sum(value_wei), 0) / 1e18 AS ether
     FROM legs
     SEMI JOIN stored_traced_transactions USING (block_number, transaction_index)
     LEFT JOIN stored_inner_transfers AS payment
@@ -40,7 +45,8 @@ SELECT
     act.*,
     if(revenues.first_index IS NULL, 0, revenues.ether) AS revenue_ether,
     if(revenues.first_index IS NULL, 0, revenues.usd) AS revenue_usd,
-    coalesce(logged_payment_ether, if(leg_count = len(leg_indexes), traced.ether, NULL)) AS builder_payment_ether,
+    coalesce(logged_payment_ether, if(leg_count = len(leg_indexes), traced.ether, NULL))
+        AS builder_payment_ether,
     revenue_ether - gas_cost_ether - builder_payment_ether AS net_profit_ether
 FROM query_table(some_acts) AS act
 LEFT JOIN revenues USING (block_number, first_index)

@@ -21,7 +21,8 @@ offers AS (
             AS trusts_market
     FROM query_table(some_amounts) AS item
     LEFT JOIN priced AS market ON market.block_number = item.block_number AND market.token = item.token
-    LEFT JOIN priced AS counter ON counter.block_number = item.block_number AND counter.token = item.counter_token
+    LEFT JOIN priced AS counter ON counter.block_number = item.block_number
+        AND counter.token = item.counter_token
 )
 
 SELECT

@@ -56,5 +56,6 @@ LEFT JOIN (SELECT * FROM rates WHERE counter_token IS NOT NULL) USING (block_num
 LEFT JOIN currencies ON currencies.token = counter_token
 WHERE amount IS DISTINCT FROM 0::BIGNUM
 QUALIFY row_number() OVER (
-    PARTITION BY block_number, first_index, balances.token ORDER BY unit_ether, unit_usd, counter_token, counter_amount
+    PARTITION BY block_number, first_index, balances.token
+    ORDER BY unit_ether, unit_usd, counter_token, counter_amount
 ) = 1

@@ -10,11 +10,15 @@ tax_sales AS (SELECT * FROM leg_swaps WHERE is_tax_sale),
 routers AS (
     SELECT block_number, transaction_index, list(holder) AS routers
     FROM act_legs
-    JOIN (SELECT block_number, first_index, holder FROM act_legs JOIN wrappers USING (block_number, transaction_index))
+    JOIN (
+        SELECT block_number, first_index, holder
+        FROM act_legs JOIN wrappers USING (block_number, transaction_index)
+    )
         USING (block_number, first_index)
     ANTI JOIN (SELECT block_number, transaction_index, address AS holder FROM leg_swaps)
         USING (block_number, transaction_index, holder)
-    WHERE holder = called OR (block_number, transaction_index) NOT IN (SELECT block_number, transaction_index FROM tax_sales)
+    WHERE holder = called
+        OR (block_number, transaction_index) NOT IN (SELECT block_number, transaction_index FROM tax_sales)
     GROUP BY ALL
 ),
 
@@ -30,7 +34,12 @@ leg_transfers AS (
 ),
 
 logged AS (
-    SELECT block_number, first_index, token, if(to_address IN own OR is_builder_payment, exact, -exact) AS amount, is_builder_payment
+    SELECT
+        block_number,
+        first_index,
+        token,
+        if(to_address IN own OR is_builder_payment, exact, -exact) AS amount,
+        is_builder_payment
     FROM leg_transfers AS transfer
     ANTI JOIN tax_sales AS sale
         ON sale.block_number = transfer.block_number
@@ -78,9 +87,13 @@ unknown AS (
     SELECT block_number, first_index
     FROM act_legs
     JOIN liquidity_changes AS change USING (block_number, transaction_index)
-    SEMI JOIN (SELECT block_number, pool FROM pool_swaps WHERE coalesce(token0, weth()) = weth()) AS ether_markets
+    SEMI JOIN (SELECT block_number, pool FROM pool_swaps WHERE coalesce(token0, weth()) = weth())
+        AS ether_markets
         ON ether_markets.block_number = change.block_number AND ether_markets.pool = change.pool
-    ANTI JOIN (SELECT block_number, first_index, unnest([from_address, to_address]) AS address FROM leg_transfers WHERE token = weth())
+    ANTI JOIN (
+        SELECT block_number, first_index, unnest([from_address, to_address]) AS address
+        FROM leg_transfers WHERE token = weth()
+    )
         USING (block_number, first_index, address)
     WHERE change.pool != change.address AND NOT logs_ether
 )

@@ -13,7 +13,10 @@ WITH proposed AS (
 ),
 
 claimed AS (
-    SELECT *, (priority, legs) = min((priority, legs)) OVER (PARTITION BY block_number, transaction_index) AS is_first_claim
+    SELECT
+        *,
+        (priority, legs) = min((priority, legs)) OVER (PARTITION BY block_number, transaction_index)
+            AS is_first_claim
     FROM (SELECT *, legs[1] AS first_index, unnest(legs) AS transaction_index FROM proposed)
 ),
 
@@ -30,7 +33,11 @@ SELECT
     list_concat(holders, list(tx.from_address) OVER (PARTITION BY block_number, first_index)) AS accounts,
     tx.gas_used::DOUBLE * tx.gas_price_wei::DOUBLE + coalesce(tx.l1_fee_wei, 0) AS fee_wei,
     -- A chain's own transactions can pay less than the base fee. A header that was not stored leaves it unknown.
-    if(block.block_number IS NULL, NULL, tx.gas_used * greatest(tx.gas_price_wei - coalesce(block.base_fee_wei, 0), 0)::DOUBLE)
+    if(
+        block.block_number IS NULL, NULL, tx.gas_used * greatest(
+            tx.gas_price_wei - coalesce(block.base_fee_wei, 0), 0
+        )::DOUBLE
+    )
         AS tip_wei,
     block.fee_recipient,
     builder_name(block.extra_data, block.fee_recipient) AS builder,

@@ -1,7 +1,10 @@
 -- One row per attack and market in which it has a victim, seen in the direction of the front. The legs that
 -- trade that way add up to the front, and the others to the back. Wide integers are text, for Parquet's sake.
 WITH netted AS (
-    SELECT * EXCLUDE (log_index, sqrt_price, liquidity, ether_sides, separate_vault, amount0, amount1), sum(amount0) AS amount0, sum(amount1) AS amount1
+    SELECT
+        * EXCLUDE (log_index, sqrt_price, liquidity, ether_sides, separate_vault, amount0, amount1),
+        sum(amount0) AS amount0,
+        sum(amount1) AS amount1
     FROM enclosed_swaps
     WHERE (is_leg OR is_victim) AND NOT is_tax_sale
     GROUP BY ALL
@@ -11,7 +14,9 @@ oriented AS (
     SELECT
         *,
         amount0 > amount1 AS pays0,
-        first(amount0 > amount1) OVER (PARTITION BY block_number, first_index, market ORDER BY transaction_index)
+        first(amount0 > amount1) OVER (
+            PARTITION BY block_number, first_index, market ORDER BY transaction_index
+        )
             AS front_pays0,
         greatest(amount0, amount1) AS amount_in,
         -least(amount0, amount1) AS amount_out

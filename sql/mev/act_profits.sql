@@ -31,10 +31,14 @@ netted AS (
         ) AS rate
     FROM act_pools AS pool
     LEFT JOIN changes AS paid
-        ON paid.block_number = pool.block_number AND paid.first_index = pool.first_index AND paid.token = token_in
+        ON paid.block_number = pool.block_number AND paid.first_index = pool.first_index
+            AND paid.token = token_in
     LEFT JOIN changes AS bought
-        ON bought.block_number = pool.block_number AND bought.first_index = pool.first_index AND bought.token = token_out
+        ON bought.block_number = pool.block_number AND bought.first_index = pool.first_index
+            AND bought.token = token_out
 )
 
-SELECT * EXCLUDE (change_in, change_out, rate), (change_in + round(change_out * rate)::BIGNUM)::VARCHAR AS profit
+SELECT
+    * EXCLUDE (change_in, change_out, rate),
+    (change_in + round(change_out * rate)::BIGNUM)::VARCHAR AS profit
 FROM netted

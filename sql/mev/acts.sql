@@ -9,7 +9,8 @@ WITH legs AS (
         list(transaction_index ORDER BY transaction_index) AS leg_indexes,
         list(transaction_hash ORDER BY transaction_index) AS leg_hashes,
         list(sender ORDER BY transaction_index) AS senders,
-        if(any_value(strategy) = 'sandwich', any_value(contract), arg_min(called, transaction_index)) AS contract,
+        if(any_value(strategy) = 'sandwich', any_value(contract), arg_min(called, transaction_index))
+            AS contract,
         any_value(protocol) AS protocol,
         any_value(pool) AS pool,
         any_value(borrowers) AS borrowers,
@@ -23,14 +24,17 @@ WITH legs AS (
 ),
 
 payments AS (
-    SELECT block_number, first_index, sum(amount) / 1e18 AS ether FROM act_flows WHERE is_builder_payment GROUP BY ALL
+    SELECT block_number, first_index, sum(amount) / 1e18 AS ether
+    FROM act_flows WHERE is_builder_payment GROUP BY ALL
 ),
 
 balances AS (
     SELECT
         block_number,
         first_index,
-        list({'token': token, 'amount': amount::VARCHAR, 'counter_token': counter_token, 'counter_amount': counter_amount} ORDER BY token)
+        list(
+            {'token': token, 'amount': amount::VARCHAR, 'counter_token': counter_token, 'counter_amount': counter_amount} ORDER BY token
+        )
             AS balances,
         max(coalesce(real_amount::DOUBLE, 1)) <= 0 AND min(real_amount::DOUBLE) < 0 AS only_loses
     FROM act_balances
@@ -41,7 +45,8 @@ pools AS (
     SELECT
         block_number,
         first_index,
-        list(struct_pack(*COLUMNS(* EXCLUDE (block_number, first_index))) ORDER BY front_index, pool, market) AS pools
+        list(struct_pack(*COLUMNS(* EXCLUDE (block_number, first_index))) ORDER BY front_index, pool, market)
+            AS pools
     FROM act_profits
     GROUP BY block_number, first_index
 )

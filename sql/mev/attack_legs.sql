@@ -12,11 +12,16 @@ WITH trips AS (
 starts AS (
     SELECT *, front_index > coalesce(max(back_index) OVER earlier, -1) AS is_first
     FROM trips
-    WINDOW earlier AS (PARTITION BY block_number, trader ORDER BY front_index GROUPS UNBOUNDED PRECEDING EXCLUDE GROUP)
+    WINDOW earlier AS (
+        PARTITION BY block_number, trader ORDER BY front_index GROUPS UNBOUNDED PRECEDING EXCLUDE GROUP
+    )
 ),
 
 grouped AS (
-    SELECT *, max(front_index) FILTER (is_first) OVER (PARTITION BY block_number, trader ORDER BY front_index) AS first_index
+    SELECT
+        *,
+        max(front_index) FILTER (is_first) OVER (PARTITION BY block_number, trader ORDER BY front_index)
+            AS first_index
     FROM starts
 ),
 
@@ -24,7 +29,11 @@ grouped AS (
 wallets AS (
     SELECT block_number, first_index, list(holder) AS holders
     FROM (
-        SELECT block_number, first_index, holder, max(-change / CASE token WHEN token0 THEN amount0 WHEN token1 THEN amount1 END) AS share
+        SELECT
+            block_number,
+            first_index,
+            holder,
+            max(-change / CASE token WHEN token0 THEN amount0 WHEN token1 THEN amount1 END) AS share
         FROM (SELECT DISTINCT block_number, first_index, market, unnest(legs) AS transaction_index FROM grouped)
         JOIN trades USING (block_number, market, transaction_index)
         JOIN holdings USING (block_number, transaction_index)

@@ -1,6 +1,11 @@
 -- One row per attack and swap in a market where it has a victim, from its front to its back, exactly.
 WITH enclosed AS (
-    SELECT block_number, first_index, market, legs, unnest(range(front_index, back_index + 1))::INTEGER AS transaction_index
+    SELECT
+        block_number,
+        first_index,
+        market,
+        legs,
+        unnest(range(front_index, back_index + 1))::INTEGER AS transaction_index
     FROM (SELECT DISTINCT block_number, first_index, market, front_index, back_index FROM victim_trades)
     JOIN attack_legs USING (block_number, first_index)
 ),
@@ -17,8 +22,12 @@ from_transfers AS (
         sum(if(to_address = address, exact, -exact)) FILTER (token = token0) AS amount0,
         sum(if(to_address = address, exact, -exact)) FILTER (token = token1) AS amount1
     FROM enclosed
-    JOIN (SELECT * EXCLUDE (amount0, amount1) FROM trades WHERE protocol = 'unknown') USING (block_number, transaction_index, market)
-    JOIN (SELECT *, uint256_at(word, 0) AS exact FROM transfers SEMI JOIN enclosed USING (block_number, transaction_index))
+    JOIN (SELECT * EXCLUDE (amount0, amount1) FROM trades WHERE protocol = 'unknown')
+        USING (block_number, transaction_index, market)
+    JOIN (
+        SELECT *, uint256_at(word, 0) AS exact
+        FROM transfers SEMI JOIN enclosed USING (block_number, transaction_index)
+    )
         USING (block_number, transaction_index)
     WHERE address IN (from_address, to_address)
     GROUP BY ALL

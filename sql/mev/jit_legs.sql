@@ -4,11 +4,19 @@ WITH changes AS (
     FROM liquidity_changes AS change
     JOIN stored_transactions AS tx USING (block_number, transaction_index)
     WHERE direction != 0  -- A burn of nothing only collects fees.
-    QUALIFY row_number() OVER (PARTITION BY block_number, transaction_index, pool, position, direction ORDER BY log_index) = 1
+    QUALIFY row_number() OVER (
+        PARTITION BY block_number, transaction_index, pool, position, direction ORDER BY log_index
+    ) = 1
 ),
 
 pairs AS (
-    SELECT block_number, address, pool, sender, transaction_index AS front_index, lead(transaction_index) OVER same AS back_index
+    SELECT
+        block_number,
+        address,
+        pool,
+        sender,
+        transaction_index AS front_index,
+        lead(transaction_index) OVER same AS back_index
     FROM changes
     -- Version 2 logs no position, so there only the sender ties the two together.
     WINDOW same AS (
@@ -42,7 +50,11 @@ providers AS (
     GROUP BY ALL
 )
 
-SELECT block_number, [front_index, back_index] AS legs, list_distinct(any_value(holders)) AS holders, min(pool) AS pool
+SELECT
+    block_number,
+    [front_index, back_index] AS legs,
+    list_distinct(any_value(holders)) AS holders,
+    min(pool) AS pool
 FROM around_swaps
 LEFT JOIN providers USING (block_number, front_index, back_index)
 GROUP BY block_number, front_index, back_index

@@ -31,7 +31,13 @@ liquidity AS (
 
 -- A tax on a purchase shows as the pool's payment in two parts. The larger is the buyer's.
 payouts AS (
-    SELECT swap.block_number, first_index, market, swap.transaction_index, log_index, arg_max(word, transfer.amount) AS received
+    SELECT
+        swap.block_number,
+        first_index,
+        market,
+        swap.transaction_index,
+        log_index,
+        arg_max(word, transfer.amount) AS received
     FROM (
         SELECT *
         FROM enclosed_swaps

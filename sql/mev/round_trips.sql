@@ -48,7 +48,9 @@ one_trader AS (
         OR holder = back_contract AND (is_private OR front_sender = back_sender)
         OR front_sender = back_sender AND protocol != 'unknown'
     -- Between two attacks on one pool, the first's back and the second's front are not a third.
-    WINDOW series AS (PARTITION BY block_number, market, holder, victims > 0 AND closed >= 0.5 ORDER BY front_index)
+    WINDOW series AS (
+        PARTITION BY block_number, market, holder, victims > 0 AND closed >= 0.5 ORDER BY front_index
+    )
     QUALIFY direction = first(direction) OVER series OR front_index > lag(back_index) OVER series
 ),
 
@@ -68,8 +70,10 @@ judged AS (
 SELECT
     * REPLACE (
         -- Where many traders go in and out around each other, they are a crowd and not attackers.
-        coalesce(flaw, if(NOT is_bundle AND count(*) FILTER (flaw IS NULL AND NOT is_bundle) OVER pools > 20, 'crowd', NULL))
-            AS flaw
+        CASE
+            WHEN flaw IS NOT NULL OR is_bundle THEN flaw
+            WHEN count(*) FILTER (flaw IS NULL AND NOT is_bundle) OVER pools > 20 THEN 'crowd'
+        END AS flaw
     )
 FROM judged
 WINDOW pools AS (PARTITION BY block_number, market)

@@ -58,7 +58,9 @@ SELECT
     back_amount_in::BIGNUM AS back_amount_in,
     back_amount_out::BIGNUM AS back_amount_out,
     profit::BIGNUM AS profit,
-    coalesce(ether, 0) - known_sum(list(coalesce(ether, 0)) OVER attack) / len(pools) + revenue_ether / len(pools) AS profit_ether,
+    coalesce(ether, 0) - known_sum(
+        list(coalesce(ether, 0)) OVER attack
+    ) / len(pools) + revenue_ether / len(pools) AS profit_ether,
     gas_cost_ether / len(pools) AS gas_cost_ether
 FROM with_worth(items) AS sandwich
 WINDOW attack AS (PARTITION BY block_number, first_index)

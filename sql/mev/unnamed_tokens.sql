@@ -1,6 +1,11 @@
 -- One row per token of an act, or with a price, that no node has been asked about.
 WITH seen AS (
-    SELECT unnest(list_concat([item.token FOR item IN balances], flatten([[item.token_in, item.token_out] FOR item IN pools])))
+    SELECT
+        unnest(
+            list_concat(
+                [item.token FOR item IN balances], flatten([[item.token_in, item.token_out] FOR item IN pools])
+            )
+        )
         AS token
     FROM found_acts
     UNION

@@ -18,7 +18,15 @@
 --   loss_usd: The same in dollars
 --   loss_method: constant_product or concentrated, which are exact, or estimated
 WITH trades AS (
-    SELECT block_number, block_time, first_index, leg_indexes, pool.market, pool.protocol, pool.pool, unnest(pool.victims, recursive := true)
+    SELECT
+        block_number,
+        block_time,
+        first_index,
+        leg_indexes,
+        pool.market,
+        pool.protocol,
+        pool.pool,
+        unnest(pool.victims, recursive := true)
     FROM (SELECT * EXCLUDE (pool, protocol), unnest(pools) AS pool FROM found_attacks)
 )
 

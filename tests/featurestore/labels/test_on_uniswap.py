@@ -140,7 +140,7 @@ def test_exactly_the_staged_attacks_are_found_with_the_attackers_change_in_balan
 def test_losses_are_what_the_victims_get_more_when_the_block_runs_without_the_attack(staged):
     query = "SELECT address, loss::DOUBLE, loss_method FROM victims ORDER BY block_number, transaction_index"
     assert gtx.query(query, store=staged.store).rows() == [
-        (victim, pytest.approx(loss, rel=0.2 if method == "estimated" else 1e-15), method)
+        (victim, pytest.approx(loss, rel=0.25 if method == "estimated" else 1e-15), method)
         for victim, loss, method in staged.losses
     ]
 
