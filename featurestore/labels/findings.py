@@ -34,6 +34,7 @@ TABLES = {
         **dict.fromkeys(("gas_cost_ether", "tip_ether", "logged_payment_ether"), "DOUBLE"),
         "balances": f"{_BALANCE}[]",
         "pools": f"{_POOL}[]",
+        "logs_ether": "BOOLEAN",
         "run": "BIGINT",
     },
     "flawed_trips": {

@@ -3,6 +3,6 @@
 CREATE MACRO builder_name(extra_data, fee_recipient) AS if(
     regexp_full_match(trim(try(decode(extra_data))), '\PC+')
         AND NOT regexp_matches(try(decode(extra_data)), '^(nethermind|geth|besu|erigon|reth)\b', 'i'),
-    trim(try(decode(extra_data))),
+    regexp_replace(trim(try(decode(extra_data))), '^(@|by )', ''),
     '0x' || lower(hex(fee_recipient))
 )

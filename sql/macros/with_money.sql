@@ -45,8 +45,11 @@ SELECT
     act.*,
     if(revenues.first_index IS NULL, 0, revenues.ether) AS revenue_ether,
     if(revenues.first_index IS NULL, 0, revenues.usd) AS revenue_usd,
-    coalesce(logged_payment_ether, if(leg_count = len(leg_indexes), traced.ether, NULL))
-        AS builder_payment_ether,
+    CASE
+        WHEN logs_ether THEN logged_payment_ether
+        WHEN leg_count = len(leg_indexes) THEN logged_payment_ether + traced.ether
+        ELSE nullif(logged_payment_ether, 0)  -- A bot that pays in WETH is taken to pay no ether besides.
+    END AS builder_payment_ether,
     revenue_ether - gas_cost_ether - builder_payment_ether AS net_profit_ether
 FROM query_table(some_acts) AS act
 LEFT JOIN revenues USING (block_number, first_index)

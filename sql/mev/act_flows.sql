@@ -1,5 +1,5 @@
 -- One row per amount that a leg pays to or from its trader's accounts, exactly. It is null where ether moved
--- and no log shows how much. `is_builder_payment` marks ether for the block's fee recipient.
+-- and no log shows how much. `is_builder_payment` marks ether or WETH for the block's fee recipient.
 WITH leg_swaps AS (
     SELECT * FROM pool_swaps JOIN act_legs USING (block_number, transaction_index)
 ),
@@ -26,11 +26,32 @@ leg_transfers AS (
     SELECT
         *,
         uint256_at(word, 0) AS exact,
+        magnitude(amount) AS size,
         if(token = weth(), list_concat(accounts, routers), accounts) AS own,
-        coalesce(is_ether AND to_address = fee_recipient, false) AS is_builder_payment
+        coalesce(token = weth() AND to_address = fee_recipient AND to_address NOT IN own, false) AS is_builder_payment
     FROM transfers
     JOIN act_legs USING (block_number, transaction_index)
     LEFT JOIN routers USING (block_number, transaction_index)
+),
+
+-- An account that only tops the attacker up with ether or dollars, or only takes some, is its own treasury.
+treasuries AS (
+    SELECT block_number, transaction_index, party
+    FROM (
+        SELECT *, unnest([from_address, to_address]) AS party, unnest([to_address, from_address]) AS other
+        FROM leg_transfers
+        WHERE strategy = 'sandwich'
+    ) AS transfer
+    LEFT JOIN (
+        SELECT DISTINCT block_number, transaction_index, magnitude(unnest([amount0, amount1])) AS size
+        FROM leg_swaps
+    ) AS swapped USING (block_number, transaction_index, size)
+    ANTI JOIN (SELECT block_number, transaction_index, address AS party FROM leg_swaps)
+        USING (block_number, transaction_index, party)
+    WHERE party NOT IN own
+    GROUP BY block_number, transaction_index, party
+    HAVING bool_and(other IN accounts AND token IN (SELECT token FROM currencies) AND swapped.size IS NULL)
+        AND count(DISTINCT party = to_address) = 1
 ),
 
 logged AS (
@@ -46,6 +67,11 @@ logged AS (
         AND sale.transaction_index = transfer.transaction_index
         AND sale.address = transfer.from_address
         AND -least(sale.amount0, sale.amount1) = exact
+    ANTI JOIN treasuries AS treasury
+        ON treasury.block_number = transfer.block_number
+        AND treasury.transaction_index = transfer.transaction_index
+        AND party = if(to_address IN own, from_address, to_address)
+        AND NOT is_builder_payment
     WHERE is_builder_payment OR (to_address IN own) != (from_address IN own)
 ),
 

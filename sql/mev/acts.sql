@@ -18,7 +18,7 @@ WITH legs AS (
         any_value(fee_recipient) AS fee_recipient,
         sum(fee_wei::HUGEINT) / 1e18 AS gas_cost_ether,
         sum(tip_wei::HUGEINT) / 1e18 AS tip_ether,
-        any_value(logs_ether) AS logs_ether
+        any_value(logs_ether AND fee_recipient IS NOT NULL) AS logs_ether
     FROM act_legs
     GROUP BY block_number, first_index
 ),
@@ -52,8 +52,8 @@ pools AS (
 )
 
 SELECT
-    legs.* EXCLUDE (logs_ether),
-    if(logs_ether AND fee_recipient IS NOT NULL, coalesce(payments.ether, 0), NULL) AS logged_payment_ether,
+    legs.*,
+    coalesce(payments.ether, 0) AS logged_payment_ether,
     balances.balances,
     pools.pools,
     labelling_run() AS run

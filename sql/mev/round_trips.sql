@@ -14,6 +14,8 @@ WITH runs AS (
         front.sender AS front_sender,
         leg.sender AS back_sender,
         leg.contract AS back_contract,
+        -- One contract trades both of the holder's tokens for it, as a bot's executor does for its vault.
+        leg.contract = front.contract AND leg.held0 * leg.held1 < 0 AS has_executor,
         list(leg.transaction_index) OVER run AS legs,
         count(*) FILTER (step > 0 AND leg.turns) OVER run AS turns,
         sum(leg.followers) FILTER (step > 0) OVER run AS victims,
@@ -46,7 +48,7 @@ one_trader AS (
     FROM matched
     WHERE holder = back_sender
         OR holder = back_contract AND (is_private OR front_sender = back_sender)
-        OR front_sender = back_sender AND protocol != 'unknown'
+        OR protocol != 'unknown' AND (front_sender = back_sender OR has_executor AND is_private AND closed >= 0.99)
     -- Between two attacks on one pool, the first's back and the second's front are not a third.
     WINDOW series AS (
         PARTITION BY block_number, market, holder, victims > 0 AND closed >= 0.5 ORDER BY front_index

@@ -3,7 +3,7 @@ SELECT block_number, transaction_index, '0x' || lower(hex(transaction_hash)) AS 
 FROM (
     SELECT block_number, unnest(leg_indexes) AS transaction_index, unnest(leg_hashes) AS transaction_hash
     FROM found_attacks
-    WHERE logged_payment_ether IS NULL
+    WHERE NOT logs_ether
 )
 ANTI JOIN stored_traced_transactions USING (block_number, transaction_index)
 ORDER BY block_number, transaction_index

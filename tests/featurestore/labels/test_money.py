@@ -154,21 +154,22 @@ def test_prices_are_of_whole_tokens_where_decimals_are_known(valued):
     ]
 
 
-def test_logs_of_ether_show_the_builder_payment_apart_from_the_revenue(store):
+def test_logs_of_ether_or_weth_show_the_builder_payment_apart_from_the_revenue(store):
     front, victim, back = on_weth()
     unwrapped = logging(transfer("ether", "weth", "bot", ETHER), transfer("ether", "bot", "builder", ETHER))
     add_blocks(store, {1: [front, victim, back], 2: [front, victim, back + unwrapped]})
+    add_blocks(store, {3: [front, victim, back + logging(transfer("weth", "bot", "builder", ETHER))]})
     gtx.label(store=store)
     columns = "revenue_ether, gas_cost_ether, tip_ether, builder_payment_ether, net_profit_ether"
     assert rows(store, f"SELECT {columns} FROM attacks ORDER BY block_number") == [
         near((1.73683, 0.002, 0.0012, None, None)),
-        near((1.73683, 0.002, 0.0012, 1, 0.73483)),
+        *[near((1.73683, 0.002, 0.0012, 1, 0.73483))] * 2,
     ]
 
 
 def test_a_builder_goes_by_its_text_unless_that_is_none_or_a_clients(store):
     texts = [
-        b"Titan (titanbuilder.xyz) ",
+        b"by Titan (titanbuilder.xyz) ",
         b"",
         b"Nethermind v1.2",
         b"\xd8\x83\x01\x0b\x06\x84geth",

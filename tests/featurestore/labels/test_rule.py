@@ -107,6 +107,27 @@ CASES = {
         ONE,
         [],
     ),
+    "two senders, an executor and a vault": (
+        [
+            buy("a", 100, 1000, via="bot", funds="vault"),
+            VICTIM,
+            sell("b", 1000, 110, via="bot", funds="vault"),
+        ],
+        ONE,
+        [],
+    ),
+    **{
+        name: ([*attack("a", bot="bot")[:2], sell("a", 1000, 110, **BOT) + logging(*moved)], gain, [])
+        for name, moved, gain in (
+            ("the profit is swept to a treasury", [transfer("weth", "bot", "treasury", 10)], ONE),
+            ("a treasury tops the bot up", [transfer("weth", "treasury", "bot", 5000)], ONE),
+            (
+                "a flash loan's fee is a cost",
+                [transfer("weth", "lender", "bot", 5000), transfer("weth", "bot", "lender", 5003)],
+                [([0, 2], [1], 7)],
+            ),
+        )
+    },
     "ether through a router": ([wrapping("a", 100, 1000), VICTIM, unwrapping("a", 1000, 110)], ONE, []),
     "an unknown exchange": (changed(attack("a", "b", bot="bot"), lambda logs: logs[:2]), ONE, []),
     "a sale is attacked": ([sell("a", 1000, 100), sell("victim", 500, 40), buy("a", 90, 1000)], ONE, []),
