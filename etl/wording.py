@@ -20,5 +20,5 @@ def spell_bytes(size: float) -> str:
 def spell_ether(ether: float | None, dollars: float | None = None) -> str:
     if ether is None:
         return "an unknown amount"
-    decimals = 2 if abs(ether) >= 0.1 else 4 if abs(ether) >= 0.001 else 6
+    decimals = 2 if abs(ether) >= 0.1 else 3 if abs(ether) >= 0.01 else 4 if abs(ether) >= 0.001 else 6
     return f"{ether:,.{decimals}f} ETH" + ("" if dollars is None else f" (${dollars:,.2f})")

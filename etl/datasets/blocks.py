@@ -24,6 +24,7 @@ def _rules(tables: Mapping[str, Rows], _: int) -> Rules:
         "the block used gas but lists no transactions, as on a pruned node",
     )
     yield abs(count - transactions.counts) > 0, "its header counts other transactions than it has"
+    yield (blocks["block_time"] == 0) & (blocks["block_number"] > 0), "its time is 0"
     gas_differs = differ(blocks["gas_used"], gas)
     if gas_differs.any():
         yield (

@@ -69,6 +69,8 @@ def _rules(tables: Mapping[str, Rows], chain_id: int) -> Rules:
 
     is_ordinary, gas, stated_total = ~is_system(rows), rows["gas_used"], rows["cumulative_gas_used"]
     yield is_ordinary & (gas == 0), "a transaction used no gas"
+    has_status = ~rows.is_null("success")
+    yield is_ordinary & ~has_status & (rows.total(has_status)[rows.block] > 0), "a receipt lacks its status"
     # zkSync states 0 for every total.
     misses_total = (stated_total > 0) & differ(stated_total, rows.running_total(gas))
     yield is_ordinary & misses_total, "a receipt's gas used is not the step in its cumulative gas"

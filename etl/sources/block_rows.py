@@ -61,12 +61,18 @@ def with_counts(tables: Tables) -> Tables:
 
 
 def blocks_lacking_logs(tables: Tables) -> list[int]:
-    """Without blooms, only the transactions can show that a block's logs are all missing."""
-    rows = tables["transactions"]
+    """Without blooms, only calls to tokens after a block's last log show that logs are missing."""
+    rows, logs = tables["transactions"], tables["logs"]
     numbers = floats(rows["block_number"])
-    is_suspect = ~np.isin(numbers, np.unique(floats(tables["logs"]["block_number"])))
+    # One number orders all transactions, since no block has a million.
+    places = numbers * 1e6 + floats(rows["transaction_index"])
+    logged = np.append(
+        np.unique(floats(logs["block_number"]) * 1e6 + floats(logs["transaction_index"])), np.inf
+    )
+    is_suspect = logged[np.searchsorted(logged, places)] >= (numbers + 1) * 1e6
     is_suspect &= (floats(rows["success"]) == 1) & (floats(rows["gas_used"]) >= _LEAST_GAS_OF_A_WRITE)
     methods = rows["method_id"].take(integers(is_suspect.nonzero()[0], pa.int64())).to_pylist()
     is_token_call = [method in _TOKEN_METHODS for method in methods]
     blocks, calls = np.unique(numbers[is_suspect][is_token_call], return_counts=True)
-    return [int(block) for block in blocks[calls > 1]]  # one could be to a contract that is no token
+    # A few of those calls could be to contracts that are no tokens, and log nothing.
+    return [int(block) for block in blocks[calls > np.where(np.isin(blocks, np.floor(logged / 1e6)), 4, 1)]]

@@ -106,7 +106,7 @@ def convert(piece: Piece, chain_id: int) -> BlockRows:
     if piece.logs is not None:
         tables["logs"] = to_table("logs", _columns(tidy(piece.logs, LOGS)))
         failures |= dict.fromkeys(
-            blocks_lacking_logs(tables), "the archive has its token transfers, but no logs"
+            blocks_lacking_logs(tables), "the archive has its token transfers, but no logs of them"
         )
     if failures:
         tables = {

@@ -17,7 +17,7 @@ from .client import Node
 from .tracers import Calls, Hashes, trace
 
 _THREADS = 8
-# Blocks are traced newest first, so this many failures in a row mean that the older ones are pruned too.
+# Blocks are traced in order, so this many failures in a row mean that the node lacks those beyond them too.
 _MOST_FAILURES_IN_A_ROW = 16
 _SAVE_EVERY_SECONDS = 3.0
 
@@ -38,10 +38,17 @@ def untraced_transactions(store: Store, hashes: Mapping[Place, str]) -> dict[Pla
 
 
 def trace_transactions(store: Store, node: Node, hashes: Mapping[Place, str]) -> SourceError | None:
-    by_block: dict[int, dict[int, str]] = defaultdict(dict)
-    for (block, index), each in sorted(hashes.items(), reverse=True):
-        by_block[block][index] = each
-    return _trace(store, node, store.manifest(), by_block.items(), len(by_block), is_whole_block=False)
+    """A node can lack its oldest traces or its newest, so after a failure the other end is tried too."""
+    for newest_first in (True, False):
+        by_block: dict[int, dict[int, str]] = defaultdict(dict)
+        for (block, index), each in sorted(
+            untraced_transactions(store, hashes).items(), reverse=newest_first
+        ):
+            by_block[block][index] = each
+        failure = _trace(store, node, store.manifest(), by_block.items(), len(by_block), is_whole_block=False)
+        if not failure or len(by_block) <= _MOST_FAILURES_IN_A_ROW:
+            break
+    return failure
 
 
 def _stored_hashes(reader: StoreReader, blocks: BlockSet) -> Iterator[tuple[int, Hashes]]:

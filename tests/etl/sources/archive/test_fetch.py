@@ -134,8 +134,9 @@ def test_what_old_blocks_do_not_have_is_null(archive, store):
         ("transaction", in_second_block() & (pc.field("transaction_index") == 3), "gas used is not the sum"),
         ("logs", in_second_block(), "no logs"),
         ("logs", in_second_block() & (pc.field("log_index") == 3), "lack logs"),
+        ("logs", in_second_block() & (pc.field("transaction_index") > 1), "no logs"),
     ],
-    ids=["header", "transactions", "a transaction", "logs", "a log"],
+    ids=["header", "transactions", "a transaction", "logs", "a log", "the last logs"],
 )
 def test_a_block_that_lacks_rows_is_reported_and_a_node_supplies_it(
     archive, store, node_url, table, lost, reason

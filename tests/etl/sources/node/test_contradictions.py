@@ -248,3 +248,14 @@ def test_gnosis_carries_some_transactions_for_nothing(shared, chain_id, is_store
         receipts[0]["effectiveGasPrice"] = "0x0"
 
     assert isinstance(fetched(changed(CLEAN, waive), chain_id), dict) == is_stored
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda block, _: block.update(timestamp="0x0"), "its time is 0"),
+        (lambda _, receipts: receipts[1].pop("status"), "lacks its status"),
+    ],
+)
+def test_a_field_that_was_blanked_is_refused(shared, change, reason):
+    assert reason in fetched(changed(CLEAN, change))

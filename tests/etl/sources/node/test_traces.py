@@ -1,6 +1,7 @@
 """Ether that moves inside transactions, from a real node in both formats and from recorded traces."""
 
 import csv
+from unittest.mock import patch
 
 import pytest
 
@@ -8,6 +9,7 @@ import gtx
 from gtx.api.fetching import fetch_traces
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import SourceError
+from gtx.etl.sources.node import traces
 from gtx.etl.sources.trace_store import traced_places
 from tests.etl.sources.node.proxy import fail, proxy
 from tests.support import replay, run_gtx
@@ -175,3 +177,16 @@ def test_after_glamsterdam_logs_show_the_moves_and_a_transactions_own_counts_onc
     ).rows()
     assert logged
     assert found == [(*place, f"0x{a[-40:]}", f"0x{b[-40:]}", int(data, 16)) for *place, a, b, data in logged]
+
+
+@pytest.mark.slow
+def test_labelling_keeps_the_traces_of_a_node_that_has_only_old_ones(store, shared, tmp_path):
+    recorded = shared / "data/blocks"
+    for path in [recorded / "rebuilt/12775690.json.gz", *recorded.glob("ethereum/176861*")]:
+        (tmp_path / path.name).symlink_to(path)
+    with replay("replay_node.py", tmp_path) as url:
+        gtx.fetch(blocks="12775690,17686110:17686133", rpc=url, store=store)
+        with patch.object(traces, "_MOST_FAILURES_IN_A_ROW", 1):
+            gtx.label(rpc=url, store=store)
+    paid = "SELECT block_number, builder_payment_ether FROM attacks WHERE builder_payment_ether IS NOT NULL"
+    assert gtx.query(paid, store=store).rows() == [(12775690, pytest.approx(0.031720597566128908))]
