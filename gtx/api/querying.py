@@ -39,7 +39,7 @@ def query(
     import polars as pl
 
     with explaining_errors():
-        relation = connect_for(sql, store).sql(without_ending(sql), params=parameters)
+        relation = connect_for(sql, store).sql(without_ending(sql), params=_bindable(parameters))
         return pl.DataFrame() if relation is None else to_polars(relation)
 
 
@@ -93,3 +93,15 @@ def _connect(store: StoreLike, names: list[str], *, described: bool) -> duckdb.D
     if found and not reader.manifest.version:
         log.warning(f"There is no store at {reader.store.root}, so the views are empty. See `gtx status`.")
     return open_on(reader, views.statements_for_users(found, described=described))
+
+
+def _bindable(value: object) -> object:
+    """DuckDB binds no Python integer past 128 bits, but reads one from its digits."""
+    match value:
+        case int() if value.bit_length() > 127:
+            return duckdb.Value(str(value), duckdb.sqltype("BIGNUM"))
+        case Mapping():
+            return {name: _bindable(each) for name, each in value.items()}
+        case list() | tuple():
+            return [_bindable(each) for each in value]
+    return value

@@ -13,6 +13,8 @@ from gtx.api.fetching import FetchedBlocks, FetchPlan, fetch
 from gtx.api.labelling import LabelSummary, label
 from gtx.api.reporting import DEFAULT_PATH, write_report
 from gtx.api.saving import output_file
+from gtx.cascade.accounts import TooFewBotsError
+from gtx.cascade.limits import FEWEST_BOTS
 from gtx.cascade.registry import is_in_use, model_in_use, named_model_path
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
@@ -80,6 +82,9 @@ def analyse(
         if _needs_training(store, snapshot):
             trained = _train(store, None if labels else addresses)
         _score(store, scheduler)
+    except TooFewBotsError as error:
+        cause = f"There are too few bots to train on: {error.bots}, where {FEWEST_BOTS} are needed."
+        not_scored = f"{cause} Run it on more blocks, as with --last 1d." if labels else str(error)
     except InputError as error:
         not_scored = str(error)
     log.info("Writing the report.")

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -26,6 +27,8 @@ from gtx.etl.wording import count, spell_ether
 if TYPE_CHECKING:
     from gtx.api.checking.verdicts import Answer
     from gtx.featurestore.checks.evidence import Money, Part
+
+log = logging.getLogger(__name__)
 
 app = new_app()
 
@@ -75,8 +78,10 @@ def check(
     failed = [answer for answer in answers if answer.has_failed]
     if len(answers) > 1 or format or output or not sys.stdout.isatty():
         print_rows(as_frame(answers), format, output)
-    elif not failed:
+    elif not failed or answers[0].blocks_checked:
         print(printable("\n".join(_account_of(answers[0]))))
+    for answer in failed[1:_MOST_TOLD]:
+        log.warning(f"{answer.subject[:80]!r}: {answer.reason}")
     if failed:
         which = (
             f"{len(failed):,} of {len(answers):,} could not be checked, and are unknown. The first is "

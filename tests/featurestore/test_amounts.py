@@ -56,3 +56,4 @@ def test_parameters_stay_values(store):
     text = "'; DROP VIEW blocks; --"
     assert gtx.query("SELECT ? AS a", [text], store=store).item() == text
     assert gtx.query("SELECT $n + 1 AS a", {"n": 41}, store=store).item() == 42
+    assert gtx.query("SELECT (? + 1::BIGNUM)::VARCHAR", [2**200], store=store).item() == str(2**200 + 1)

@@ -81,6 +81,10 @@ class Judge:
         with store.read() as reader:
             coverage, self.stored = Coverage(reader), labellable(reader.manifest)
             self.covered = {address: coverage.blocks_of(address) for address in addresses}
+            histories = coverage.histories
+            self.fully_seen = {
+                each for each in addresses if each in histories and _is_from_genesis(histories[each].complete)
+            }
             self.final_span = span & BlockSet.between(0, reader.manifest.finalized) or span
 
     def answer(self, subject: Subject) -> Answer:
@@ -89,6 +93,8 @@ class Judge:
         if subject.address:
             checked = sum(each.block_number in self.stored for each in self.active[subject.address])
             verdict, reason = self._of_account(subject.address, legs)
+            if losses:
+                reason += f" It was last sandwiched in block {losses[0].block_number}."
         else:
             checked = int(subject.block_number is not None and subject.block_number in self.stored)
             verdict, reason = _of_transaction(subject, legs, losses, checked)
@@ -137,7 +143,7 @@ class Judge:
         if self.span:
             is_all, where = not self.final_span - covered - self.stored, f"blocks {self.span}"
         else:
-            is_all, where = bool(covered) and covered.first == 0, "its history"
+            is_all, where = address in self.fully_seen, "its history"
         if not is_all:
             where = "what was seen"
         active = [each for each in self.active[address] if not self.span or each.block_number in self.span]
@@ -170,7 +176,10 @@ def _of_transaction(subject: Subject, legs: list[Part], losses: list[Part], chec
         return "normal", f"It was sandwiched by {losses[0].bot_id} in block {losses[0].block_number}."
     if checked:
         return "normal", f"It is neither a leg nor a victim in block {subject.block_number}."
-    return "unknown", "Its block is not in the store." if subject.transaction_hash else ""
+    return (
+        "unknown",
+        "Its block has not been read." if subject.transaction_hash and not subject.has_failed else "",
+    )
 
 
 def _scores(store: Store, addresses: list[str]) -> dict[str, tuple[float | None, bool]]:
@@ -184,3 +193,7 @@ def _scores(store: Store, addresses: list[str]) -> dict[str, tuple[float | None,
         address: (p, bool(flag))
         for address, p, flag in scores["address", "probability", "is_attacker"].rows()
     }
+
+
+def _is_from_genesis(blocks: BlockSet) -> bool:
+    return len(blocks.ranges) == 1 and blocks.first == 0

@@ -171,3 +171,9 @@ def test_a_terminal_gets_an_account_in_words(labelled_store, recorded):
     assert "Sandwiched in block 17,686,123 by 0x" in shown
     assert "you received 30.8% less, about 0.1" in shown
     assert front in shown and victim in shown
+
+
+def test_a_stored_genesis_block_is_not_a_whole_history(store, node_url, recorded):
+    gtx.fetch(blocks="0,17686123", rpc=node_url, store=store)
+    [row] = gtx.check(recorded(17686123, 3)["from_address"], store=store).to_dicts()
+    assert (row["verdict"], row["times_sandwiched"]) == ("unknown", 1)
