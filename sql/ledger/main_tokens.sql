@@ -1,5 +1,10 @@
 -- The tokens of the store's chain that need no node: its wrapped coin, and the main ones that stand for a dollar.
-SELECT weth() AS token, if(chain_id() = 137, 'WPOL', 'WETH') AS symbol, 18 AS decimals, false AS is_dollar
+SELECT
+    weth() AS token,
+    CASE chain_id() WHEN 56 THEN 'WBNB' WHEN 100 THEN 'WXDAI' WHEN 137 THEN 'WPOL' WHEN 43114 THEN 'WAVAX' ELSE 'WETH' END
+        AS symbol,
+    18 AS decimals,
+    false AS is_dollar
 UNION ALL
 SELECT to_bytes(token), symbol, decimals, symbol != 'WBTC'
 FROM (

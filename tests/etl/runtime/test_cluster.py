@@ -164,7 +164,8 @@ def test_a_task_fails_with_its_own_error_or_with_the_last_worker(cluster, store,
 
 def test_a_port_without_a_scheduler_is_named(store):
     def fetch(address):
-        return running_gtx(store.root, "fetch", "--blocks", 1, "--scheduler", f"tcp://{address}")
+        options = ("--rpc", f"http://{address}", "--scheduler", f"tcp://{address}")
+        return running_gtx(store.root, "fetch", "--blocks", 1, *options)
 
     with closed_port() as closed, silent_port() as silent, fetch(closed) as refused, fetch(silent) as ignored:
         for each in (refused, ignored):
