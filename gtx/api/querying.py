@@ -38,7 +38,7 @@ def query(
     """The rows of a query. `parameters` are the values of its `?` in order, or of its `$name` by name."""
     import polars as pl
 
-    with explaining_errors():
+    with explaining_errors(store):
         relation = connect_for(sql, store).sql(without_ending(sql), params=_bindable(parameters))
         return pl.DataFrame() if relation is None else to_polars(relation)
 
@@ -72,7 +72,7 @@ def views_script(*, store: StoreLike = None) -> str:
 
 
 @contextmanager
-def explaining_errors() -> Iterator[None]:
+def explaining_errors(store: StoreLike) -> Iterator[None]:
     """Turn DuckDB's complaints about a user's query into gtx's errors."""
     try:
         yield
@@ -83,7 +83,7 @@ def explaining_errors() -> Iterator[None]:
             message = f"{cause}\nA file of the store may be damaged or missing. Run `gtx verify`."
         elif "Table with name" in cause:
             # DuckDB's own suggestion knows only the views that the query named.
-            message = f"{cause} The views are: {', '.join(views.public_names())}."
+            message = f"{cause} The views are: {', '.join(views.names_in(Store(store)))}."
         raise InputError(message) from None
 
 

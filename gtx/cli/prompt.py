@@ -46,14 +46,16 @@ def run_prompt(store: str | None, format: Format | None) -> None:
                 return
             if typed.startswith(".") or without_ending(typed) != typed:
                 entry, typed = typed, ""
-                _answer(connection, entry, format)
+                _answer(connection, entry, format, store)
         except KeyboardInterrupt:
             typed = ""
         except EOFError:
             return
 
 
-def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | None) -> None:
+def _answer(
+    connection: duckdb.DuckDBPyConnection, entry: str, format: Format | None, store: str | None
+) -> None:
     match entry.rstrip(";").split():
         case [".views" | ".tables"]:
             entry = _VIEWS
@@ -65,7 +67,7 @@ def _answer(connection: duckdb.DuckDBPyConnection, entry: str, format: Format | 
             log.info(_HELP)
             return
     try:
-        with stopping_on_ctrl_c(), explaining_errors():
+        with stopping_on_ctrl_c(), explaining_errors(store):
             for statement in connection.extract_statements(entry):
                 if (rows := connection.sql(without_ending(statement.query))) is not None:
                     print_rows(rows, format)

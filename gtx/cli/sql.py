@@ -46,7 +46,7 @@ def sql(
         run_prompt(context.obj, format)
     else:
         text = _query_text(query, file)
-        with querying.explaining_errors():
+        with querying.explaining_errors(context.obj):
             if (rows := querying.connect_for(text, context.obj).sql(without_ending(text))) is not None:
                 print_rows(rows, format, output)
 

@@ -148,6 +148,8 @@ def test_other_shapes_are_skipped_and_counted(tmp_path):
 
     assert (decoded.rows, decoded.skipped) == (1, 5)
     assert fields_of(store, "named") == [[f"0x{name.hex()}", 1]]
+    with pytest.raises(gtx.GtxError, match=r"The views are: .* named, "):
+        gtx.query("FROM misspelt", store=store)
 
 
 def test_lengths_and_offsets_cannot_make_a_small_log_decode_to_gigabytes(tmp_path):
