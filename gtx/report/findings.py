@@ -8,17 +8,18 @@ from gtx.cascade.explanation import reasons
 from gtx.cascade.model import load_model
 from gtx.cascade.registry import model_in_use
 from gtx.etl.store import Store
+from gtx.featurestore.features.index import indexed_activity
 from gtx.featurestore.labels.views import labellable
 from gtx.featurestore.scores import require_intact_scores, scores_behind
 from gtx.featurestore.snapshots.records import list_snapshots
-from gtx.featurestore.views import connect
+from gtx.featurestore.views import SUPPLIED, connect
 
 Row = dict[str, Any]
 Records = dict[str, list[Row]]  # by kind: attacks, bots, builders, pools, accounts and tokens
 
 # Each is computed once, in this order, and all later queries read the copies.
 _COPIED = (
-    *("found_attacks", "sandwiches", "attack_balances", "tokens", "victim_figures", "attack_figures"),
+    *("found_attacks", "sandwiches", "attack_balances", "token_details", "victim_figures", "attack_figures"),
     *("attack_totals", "pool_totals", "account_findings", "attacks_by_block"),
 )
 _MOST_EXPLAINED = 1000
@@ -63,7 +64,7 @@ _BUILDERS = _TOTALS_OF.format(kind="builder", key="builder", other="bot_id", wei
 _POOLS = """
 FROM pool_totals
 WHERE contains(concat(pool, tokens::VARCHAR), $text)
-    OR list_has_any(tokens, (SELECT list(token) FROM tokens WHERE contains(lower(symbol), $text)))
+    OR list_has_any(tokens, (SELECT list(token) FROM token_details WHERE contains(lower(symbol), $text)))
 ORDER BY loss_ether DESC, pool
 LIMIT $most
 """
@@ -102,7 +103,12 @@ class Findings:
         self.scores_behind = scores_behind(store)
         with store.read() as reader:
             self.manifest = reader.manifest
-            self._database = connect(reader, [*_COPIED, "attack_details"], blocks=labellable(self.manifest))
+            self._database = connect(
+                reader,
+                [*_COPIED, "attack_details"],
+                blocks=labellable(self.manifest),
+                supplied=SUPPLIED | {"checked_activity": lambda *_: indexed_activity(reader, None)},
+            )
             for view in _COPIED:
                 self._database.execute(f"CREATE TABLE copied_{view} AS FROM {view}")
                 self._database.execute(f"CREATE OR REPLACE VIEW {view} AS FROM copied_{view}")
@@ -128,7 +134,7 @@ class Findings:
             "pools": pools,
             "accounts": self._with_reasons(self._rows(_ACCOUNTS, **wanted)),
             "tokens": self._rows(
-                "FROM tokens WHERE token IN (SELECT unnest($tokens::VARCHAR[]))", tokens=list(tokens)
+                "FROM token_details WHERE token IN (SELECT unnest($tokens::VARCHAR[]))", tokens=list(tokens)
             ),
         }
 

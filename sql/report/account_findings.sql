@@ -1,5 +1,5 @@
--- One row per account that has attacked, has been sandwiched, has a score, or has the user's label.
---   is_suspect: Whether the model or the labels point to it, although no attack of its own is stored
+-- One row per account that has attacked, has been sandwiched, calls a proven bot, has a score, or has the user's label.
+--   is_suspect: Whether the model, the labels or its calls point to it, although no attack of its own is stored
 WITH attackers AS (
     SELECT address, min(bot_id) AS bot_id, count(*) AS attacks
     FROM (SELECT unnest(list_distinct(senders || [contract])) AS address, bot_id FROM attack_figures)
@@ -19,16 +19,20 @@ scored AS (
 
 user_labels AS (
     SELECT address, label AS user_label FROM stored_user_labels
+),
+
+implicated AS (
+    SELECT address, verdict AS standing FROM standings WHERE verdict <> 'normal'
 )
 
 SELECT
     address,
-    CASE WHEN attacks > 0 THEN 'proven' WHEN user_label = 1 THEN 'labelled' ELSE scored.verdict END AS verdict,
+    coalesce(standing, scored.verdict) AS verdict,
     probability,
     used_in_training,
     user_label,
     is_scored IS TRUE AS is_scored,
-    attacks IS NULL AND (is_attacker OR user_label = 1 OR scored.verdict IN ('labelled', 'linked')) IS TRUE AS is_suspect,
+    attacks IS NULL AND (is_attacker OR coalesce(standing, scored.verdict) IN ('labelled', 'linked')) IS TRUE AS is_suspect,
     bot_id,
     coalesce(attacks, 0) AS attacks,
     coalesce(times_sandwiched, 0) AS times_sandwiched,
@@ -37,3 +41,4 @@ FROM scored
 FULL JOIN attackers USING (address)
 FULL JOIN sandwiched USING (address)
 FULL JOIN user_labels USING (address)
+FULL JOIN implicated USING (address)

@@ -53,15 +53,21 @@ function lossNote(sums) {
   return element("p.note", notes.filter(Boolean).join(" "));
 }
 
-// Each dot is the price that one trade paid or got for the token that the victims bought.
+// Each dot is the price that one trade paid or got for the token, in the pool's dollars or ether if it has them.
 function pricePicture(pool, victims) {
-  const point = (label, style, price, fairPrice) => ({ label, style, price, fairPrice });
+  const rank = token => records.tokens.get(token)?.quote_rank ?? 0;
+  const isSale = rank(pool.token_out) > rank(pool.token_in);
+  const [priced, quote] = isSale ? [pool.token_in, pool.token_out] : [pool.token_out, pool.token_in];
+  const [opens, closes] = isSale ? ["sells", "buys"] : ["buys", "sells"];
+  // A rate is token_in per token_out, so a sale's price is its inverse.
+  const priceAt = rate => (rate ? (isSale ? 1 / rate : rate) : null);
+  const point = (label, style, rate, fairRate) => ({ label, style, price: priceAt(rate), fairPrice: priceAt(fairRate) });
   const points = [
-    point("Front buys", "attacker", pool.front_amount_in / pool.front_amount_out),
+    point(`Front ${opens}`, "attacker", pool.front_amount_in / pool.front_amount_out),
     ...victims.map(({ amount_in, amount_out, loss_share }) =>
-      point("Victim buys", "victim", amount_in / amount_out, loss_share == null ? null : (amount_in / amount_out) * (1 - loss_share)),
+      point(`Victim ${opens}`, "victim", amount_in / amount_out, loss_share == null ? null : (amount_in / amount_out) * (1 - loss_share)),
     ),
-    point("Back sells", "attacker", pool.back_amount_out / pool.back_amount_in),
+    point(`Back ${closes}`, "attacker", pool.back_amount_out / pool.back_amount_in),
   ].filter(({ price }) => Number.isFinite(price) && price > 0);
   if (points.length < 2) return null;
 
@@ -80,8 +86,8 @@ function pricePicture(pool, victims) {
     path(`dots.larger.${style}`, `M${x(at)} ${y(price)}h.01`),
   ]);
   const labels = points.map(({ label: text, price, fairPrice }, at) => hasRoom(at) && [
-    label("above", at, y(price), change(price)),
-    fairPrice && label("under", at, y(fairPrice), change(fairPrice)),
+    label(isSale && fairPrice ? "actual.under" : "actual.above", at, y(price), change(price)),
+    fairPrice && label(isSale ? "above" : "under", at, y(fairPrice), change(fairPrice)),
     label("step", at, 100, text),
   ]);
   const described = points.map(({ label: text, price }) => `${text} at ${change(price)}`).join("; ");
@@ -94,7 +100,7 @@ function pricePicture(pool, victims) {
   );
   return element(
     "figure",
-    element("figcaption", "Price of ", tokenName(pool.token_out), " in ", tokenName(pool.token_in), ", pool ", link("pool", pool.pool)),
+    element("figcaption", "Price of ", tokenName(priced), " in ", tokenName(quote), ", pool ", link("pool", pool.pool)),
     element("div.price", drawing, labels),
   );
 }

@@ -35,7 +35,13 @@ function number(value) {
 }
 
 const orUnknown = spell => value => (value == null ? element("span.unknown-value", "unknown") : spell(value));
-const ether = orUnknown(value => `${Math.abs(value) < 0.001 ? twoDigits(value) : number(value)} ${settings.coin}`);
+const ether = orUnknown(value => {
+  const size = Math.abs(value);
+  if (size < 5e-19) return `0 ${settings.coin}`; // under half a wei, so only an error of rounding
+  if (size < 1e-9) return `${number(value * 1e18)} wei`;
+  if (size < 1e-6) return `${number(value * 1e9)} gwei`;
+  return `${size < 0.001 ? twoDigits(value) : number(value)} ${settings.coin}`;
+});
 const dollars = orUnknown(value => (Math.abs(value) < 10 ? withCents : wholeDollars)(value));
 const count = (many, noun) => `${grouped(many)} ${noun}${many === 1 ? "" : "s"}`;
 const time = text => text.slice(0, 16).replace("T", " ");
@@ -44,7 +50,9 @@ const isHex = text => /^0x[0-9a-f]{40,64}$/.test(text);
 // An address or hash is in the page whole, to be copied and printed. On a screen its middle is hidden.
 function name(text) {
   if (!isHex(text)) return element("bdi", text);
-  return element("span.hex", { title: text }, text.slice(0, 8), element("span", text.slice(8, -4)), text.slice(-4));
+  // Many bots choose an address that begins with zeros, so only its end tells it from the others.
+  const [start, end] = text.startsWith("0x0000") ? [4, -8] : [8, -4];
+  return element("span.hex", { title: text }, text.slice(0, start), element("span", text.slice(start, end)), text.slice(end));
 }
 
 const route = (view, id) => `#${view}/${encodeURIComponent(id)}`;

@@ -74,7 +74,7 @@ function attackView(id) {
   const between = pool => trade => trade.pool === pool.pool && pool.front_index < trade.transaction_index && trade.transaction_index < pool.back_index;
   const pictures = attack.pools.map(pool => pricePicture(pool, attack.victims.filter(between(pool)))).filter(Boolean);
   const steps = stepsOf(attack);
-  const legend = [["attacker", "The attacker"], ["victim", "What a victim paid"], ["fair", "What it would have paid"]];
+  const legend = [["attacker", "The attacker"], ["victim", "A victim's price"], ["fair", "Its price without the attack"]];
   return [
     heading(
       "Attack",

@@ -10,6 +10,7 @@ import pytest
 
 import gtx
 from gtx.etl.store import Store
+from gtx.featurestore.checks.evidence import standings
 from gtx.featurestore.scores import save_scores
 from gtx.report import page as page_module
 
@@ -112,7 +113,7 @@ def test_real_blocks_give_the_recorded_attacks_and_gas(
     attacks = recorded(shared, "attacks.csv", recorded_blocks)
     page = open_report(labelled_mainnet)
 
-    assert sections(page) == [*ATTACK_PARTS, "coverage"]
+    assert sections(page) == [*ATTACK_PARTS, "suspects", "coverage"]
     assert figures(page.locator(".hero"))["Attacks"] == str(len(attacks))
     assert "89 blocks · 12,100 transactions" in page.inner_text(".period")
     bars = page.locator("#timeline path.attacker title").all_text_contents()
@@ -279,3 +280,22 @@ def test_strangers_text_stays_text(name, labelled_mainnet, open_report, tmp_path
     page.locator("#bots tbody a").first.click()
     assert page.text_content("#detail h1") == name and page.inner_text("#detail .kind").strip() == "Bot"
     assert page.locator("img").count() == 0
+
+
+def test_sales_tiny_amounts_and_addresses_of_zeros_read_as_traders_say_them(labelled_mainnet, open_report):
+    page = open_report(labelled_mainnet)
+    amounts = page.evaluate("[2.1e-13, 2.1e-8, 0.00021, -1e-20].map(ether)")
+    assert amounts == ["210,000 wei", "21 gwei", "0.00021 ETH", "0 ETH"]
+    parts = "address => [...name(address).childNodes].map(part => part.textContent)"
+    assert page.evaluate(parts, "0x00000000003b3cc22af3ae1eac0440bcee416b40")[::2] == ["0x00", "ee416b40"]
+
+    visit(page, "#attack/19463337-0-2")
+    assert page.locator(".price .step").all_inner_texts() == ["Front sells", "Victim sells", "Back buys"]
+    assert " in WETH, pool" in page.inner_text("#detail figcaption")
+    assert page.inner_text(".price .actual.under").startswith("-")  # the victim sold for less than the front
+
+
+def test_linked_accounts_are_shown_without_scores(labelled_mainnet, open_report):
+    linked = {address for address, each in standings(labelled_mainnet).items() if each.verdict == "linked"}
+    page = open_report(labelled_mainnet)
+    assert {row["address"] for row in downloaded(page, page.locator("#suspects"))} == linked != set()
