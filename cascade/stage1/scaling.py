@@ -51,7 +51,8 @@ def fit_scaling(features: np.ndarray, labels: np.ndarray) -> RankScaling:
     levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     columns = _columns(features, units, contrasts)
     quantiles = np.quantile(columns, levels, axis=1, weights=weights, method="inverted_cdf").T
-    # Half a step at each quantile and half just above it, so that equal values get their mean rank.
+    # A value's rank is the number of steps at or below it. A quantile gives two: itself and the next float.
+    # So a value that many accounts share, such as 0, passes half of its steps and ranks in their middle.
     steps = np.hstack([quantiles, np.nextafter(quantiles, np.float32(np.inf))])
     return RankScaling(units, contrasts, np.sort(steps))
 

@@ -256,7 +256,7 @@ class _Fetch:
             self.failed[turn.address] = turn.error
         elif turn.error:
             raise SourceError(
-                f"{turn.error} {self.total - len(self.missing):,} of {self.total:,} histories are whole; "
+                f"{turn.error} {self.total - len(self.missing):,} of {self.total:,} histories are complete; "
                 "the same command fetches the rest."
             )
 

@@ -35,7 +35,9 @@ class StoreFolder:
         except NotADirectoryError:
             raise StoreError(f"{self.root} is not a folder. Give --store a folder.") from None
         except FileNotFoundError:
-            # A first write that was killed leaves lease 1. Any other lease proves that there was a manifest.
+            # Tell a new store from one that lost its manifest. A write makes the file leases/N just before
+            # it saves version N of the manifest. So leases/1 may be left by a first write that was killed,
+            # but any other number shows that a manifest was once saved.
             is_lost = any(lease.name != "1" for lease in self.root.glob("leases/[0-9]*"))
             if is_lost and not self.manifest_path.exists():
                 raise StoreError(

@@ -180,7 +180,7 @@ def _describe_blocks(fetched: FetchedBlocks) -> str:
 
 def _describe_histories(fetched: FetchedHistories) -> str:
     return (
-        f"{count(fetched.addresses, 'history is', 'histories are')} whole over blocks {fetched.blocks}, "
+        f"{count(fetched.addresses, 'history is', 'histories are')} complete over blocks {fetched.blocks}, "
         f"with {count(fetched.new_transactions, 'new transaction')}."
     )
 
