@@ -66,7 +66,7 @@ def feature_effects(model: Model, account: pl.DataFrame) -> pl.DataFrame:
 
 
 def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
-    """`address, label, first_stage_probability, distance, attention` of the training accounts linked to it.
+    """`address, label, first_stage_probability, distance, attention` of other training accounts linked to it.
 
     A distance of 1 is usual between training accounts. Attention is null where the network is not in use.
     """
@@ -81,7 +81,8 @@ def attended_neighbours(model: Model, account: pl.DataFrame) -> pl.DataFrame:
         distance=seen.edges.gaps[:, 0] * classifier.graph.radius / usual_distance,
         attention=pl.lit(attention, pl.Float64),
     )
-    return neighbours.sort("attention", "distance", descending=[True, False])
+    others = neighbours.filter(pl.col("address") != account["address"][0])
+    return others.sort("attention", "distance", descending=[True, False])
 
 
 def _typical_accounts(model: Model) -> np.ndarray:

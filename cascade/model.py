@@ -27,7 +27,7 @@ class Model(msgspec.Struct, frozen=True):
     seed: int
     accounts: pl.DataFrame  # address, known_label, used_in_training: every labelled account
     # address, label, is_other_bot, bot, fold,
-    # first_stage_probability, first_stage_verdict, probability, is_attacker
+    # first_stage_probability, first_stage_is_attacker, probability, is_attacker
     held_out: pl.DataFrame
     nodes: pl.DataFrame  # address, label, probability, x, y: the graph's training accounts, in its order
     edges: pl.DataFrame  # source, target: rows of `nodes`
@@ -46,14 +46,28 @@ class Model(msgspec.Struct, frozen=True):
         is_attacker = probability >= self.classifier.threshold
         return table.select("address", probability=probability, is_attacker=is_attacker)
 
+    def held_out_answers(self) -> pl.DataFrame:
+        """`held_out`, where `probability` and `is_attacker` come from the stages that this model uses.
+
+        Each fold decides anew on the second stage, so some may have kept it although the model did not.
+        """
+        if self.classifier.network:
+            return self.held_out
+        return self.held_out.with_columns(
+            probability="first_stage_probability", is_attacker="first_stage_is_attacker"
+        )
+
     def save(self, path: str | os.PathLike[str]) -> None:
         write_record(self, Path(path).expanduser())
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    return read_record(
+    model = read_record(
         Path(path).expanduser(), Model, "Give a file that `gtx cascade train` wrote, or train again."
     )
+    # Format 1 has another name for this column.
+    held_out = model.held_out.rename({"first_stage_verdict": "first_stage_is_attacker"}, strict=False)
+    return msgspec.structs.replace(model, held_out=held_out)
 
 
 def has_history(table: pl.DataFrame) -> pl.Expr:

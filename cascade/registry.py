@@ -48,6 +48,10 @@ def named_models(store_dir: Path) -> dict[str, Path]:
     return dict(sorted(named.items()))
 
 
+def name_in_use(store_dir: Path) -> str | None:
+    return next((name for name, path in named_models(store_dir).items() if is_in_use(store_dir, path)), None)
+
+
 def is_in_use(store_dir: Path, model: Path) -> bool:
     return (in_use := model_in_use(store_dir)) is not None and filecmp.cmp(model, in_use, shallow=False)
 

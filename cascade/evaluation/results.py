@@ -20,7 +20,7 @@ TREES = "boosted trees"
 
 # The columns of a model's `held_out` frame that hold each stage's answers.
 _ANSWERS = {
-    FIRST_STAGE: ("first_stage_probability", "first_stage_verdict"),
+    FIRST_STAGE: ("first_stage_probability", "first_stage_is_attacker"),
     CASCADE: ("probability", "is_attacker"),
 }
 

@@ -83,7 +83,7 @@ def _answers(classifier: Classifier, features: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "first_stage_probability": first,
-            "first_stage_verdict": first >= first_stage.threshold,
+            "first_stage_is_attacker": first >= first_stage.threshold,
             "probability": final,
             "is_attacker": final >= classifier.threshold,
         }

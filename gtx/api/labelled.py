@@ -28,6 +28,10 @@ _BLOCKS_IN_A_DAY = 7200
 _LARGEST_SEED = 2**30
 
 
+class NoLabelsError(InputError):
+    """None were given, and the store has none."""
+
+
 @dataclass(frozen=True)
 class Labelled:
     table: pl.DataFrame  # address, label, bot_id, is_other_bot and the features, sorted by address
@@ -81,7 +85,7 @@ def load_labelled(
 
         known = labels_as_of(store, blocks)
         if known.is_empty():
-            raise InputError(
+            raise NoLabelsError(
                 "There are no labels. Give --labels FILE with address,label, or fetch whole blocks and run "
                 "`gtx label`."
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from gtx.api.labelled import Labelled, TableLike, load_labelled
+from gtx.api.labelled import Labelled, NoLabelsError, TableLike, load_labelled
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.evaluation.results import CASCADE, measure_answers
 from gtx.cascade.model import Model, load_model
@@ -19,6 +19,7 @@ from gtx.cascade.registry import is_in_use, model_in_use, named_models, put_to_u
 from gtx.etl.chains import chain_name
 from gtx.etl.errors import InputError, StoreError, name_some
 from gtx.etl.store import Store, StoreLike
+from gtx.etl.wording import count
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,12 @@ def list_models(*, store: StoreLike = None) -> pl.DataFrame:
     for name, path in named_models(root).items():
         model = load_model(path)
         snapshot = model.provenance.snapshot if model.provenance else None
-        figures = _figures(model.held_out)
+        figures = _figures(model.held_out_answers())
         rows.append((name, is_in_use(root, path), *figures, model.method, len(model.features), snapshot))
     if not rows:
         log.info(f"{root} has no model. Run `gtx cascade train`.")
+    elif len(rows) > 1:
+        log.info("Each model has its own test accounts. `gtx cascade compare` tests them on the same ones.")
     return pl.DataFrame(rows, ["name", "in_use", *_FIGURES, "method", "features", "snapshot"], orient="row")
 
 
@@ -62,7 +65,11 @@ def compare_models(
     store = Store(store)
     names = [models] if isinstance(models, str | os.PathLike) else models or list(named_models(store.root))
     opened = {str(name): open_model(store, name) for name in names or [find_model(store, None)]}
-    labelled, answers = load_labelled(store, labels, snapshot, features), {}
+    try:
+        labelled = load_labelled(store, labels, snapshot, features)
+    except NoLabelsError:
+        labelled = load_labelled(store, _shared_labels(list(opened.values())), snapshot, features)
+    answers = {}
     for name, model in opened.items():
         try:
             answers[name] = _answers_on_unseen(model, labelled)
@@ -76,6 +83,11 @@ def compare_models(
             "The accounts that none of these models learned from do not include both attackers and normal "
             "ones. Compare them on a later snapshot, or on the one that they were all trained on."
         )
+    log.info(
+        f"Tested on {tested.height:,} of {count(labelled.table.height, 'labelled account')}, "
+        f"with {count(int(tested['label'].sum()), 'attacker')}. An account counts only if every model "
+        "can judge it without having learned from it or its bot."
+    )
     figures = [
         (name, tested.height, *_figures(tested.join(rows, on="address"))) for name, rows in answers.items()
     ]
@@ -130,6 +142,19 @@ def _named(root: Path, name: str, preface: str) -> Path:
     return named[name]
 
 
+def _shared_labels(models: Sequence[Model]) -> pl.DataFrame:
+    """Models keep labels but no bot_id, so one's labels could not tell which bots are new to another."""
+    first, *others = (
+        model.accounts.select("address", label="known_label").sort("address") for model in models
+    )
+    if not all(first.equals(other) for other in others):
+        raise InputError(
+            "The store has no labels, and these models were trained on different ones. "
+            "Give --labels FILE with the address,label to test them on."
+        )
+    return first
+
+
 def _answers_on_unseen(model: Model, labelled: Labelled) -> pl.DataFrame:
     """`address, probability, is_attacker`, each from a classifier that never saw the account or its bot."""
     if labelled.provenance:
@@ -139,7 +164,8 @@ def _answers_on_unseen(model: Model, labelled: Labelled) -> pl.DataFrame:
     answers = model.score(labelled.table.filter(~was_seen.any().over(pl.coalesce("bot_id", "address"))))
     if labelled.provenance and provenance_of(model).has_blocks_of(labelled.provenance):
         # Its own test has answers for accounts that the final classifier went on to learn from.
-        answers = pl.concat([model.held_out.select(answers.columns), answers]).unique("address", keep="first")
+        held_out = model.held_out_answers().select(answers.columns)
+        answers = pl.concat([held_out, answers]).unique("address", keep="first")
     return answers
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gtx.api.next_steps import can_score, steps_to_a_model
-from gtx.cascade.registry import evaluation_path, model_in_use
+from gtx.cascade.registry import evaluation_path, model_in_use, name_in_use
 from gtx.etl.blockset import BlockSet
 from gtx.etl.chains import chain_name
 from gtx.etl.checksums import DamagedFile
@@ -27,7 +27,7 @@ class Histories:
     whole: int = 0
     cut_off: int = 0
     transactions: int = 0
-    last_block: int = -1  # that all the whole ones reach
+    last_block: int = -1  # that all the complete ones reach
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Status:
     user_labels: int
     snapshots: list[str]  # newest first
     model: Path | None
+    model_name: str | None
     scores: Path | None
     behind: dict[str, list[str]]  # for each result that is out of date, what has changed since
     missing_files: list[str]  # deleted by another program; the counts above still include their rows
@@ -100,6 +101,7 @@ def _describe(reader: StoreReader, snapshots: list[Snapshot]) -> Status:
         user_labels=rows.get(USER_LABELS, 0),
         snapshots=[snapshot.name for snapshot in snapshots],
         model=model,
+        model_name=name_in_use(store.root),
         scores=scores,
         behind={result: sentences for result, sentences in changes.items() if sentences},
         missing_files=missing,

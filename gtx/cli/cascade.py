@@ -1,13 +1,14 @@
 import logging
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gtx.cli.options import (
     AddressesOption,
     EtherscanUrlOption,
+    Format,
     FormatOption,
     JsonOption,
     OutputOption,
@@ -16,6 +17,9 @@ from gtx.cli.options import (
     SchedulerOption,
     new_app,
 )
+
+if TYPE_CHECKING:
+    import polars as pl
 
 log = logging.getLogger(__name__)
 
@@ -207,9 +211,8 @@ def explain(
 def list_(context: typer.Context, format: FormatOption = None, output: OutputOption = None) -> None:
     """List the store's models, with their figures on held-out bots."""
     from gtx.api import models
-    from gtx.cli.output import print_rows
 
-    print_rows(models.list_models(store=context.obj), format, output)
+    _print_figures(models.list_models(store=context.obj), format, output)
 
 
 @app.command(epilog="Example: gtx cascade compare default weekly")
@@ -226,12 +229,11 @@ def compare(
 ) -> None:
     """Test several models on the accounts of one snapshot that are new to them all."""
     from gtx.api import models
-    from gtx.cli.output import print_rows
 
     rows = models.compare_models(
         names or (), labels=labels, snapshot=snapshot, features=features, store=context.obj
     )
-    print_rows(rows, format, output)
+    _print_figures(rows, format, output)
 
 
 @app.command(epilog="Example: gtx cascade use weekly")
@@ -248,3 +250,14 @@ def use(
     print_json({"name": name, "model": path}) if as_json else print(
         f"{name} is in use. Run `gtx cascade score`."
     )
+
+
+def _print_figures(rows: "pl.DataFrame", format: Format | None, output: Path | None) -> None:
+    """A table is rounded, as training rounds it. The other formats keep every digit."""
+    import polars as pl
+
+    from gtx.cli.output import print_rows
+
+    if format is Format.TABLE or not (format or output):
+        rows = rows.with_columns(pl.selectors.float().round(3))
+    print_rows(rows, format, output)

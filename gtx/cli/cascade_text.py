@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _MACRO = ("precision", "recall", "f1", "accuracy")
 _OF_ATTACKERS = ("attacker_precision", "attacker_recall", "average_precision")
 _MOST_ROWS_EXPLAINED = 10
+_FEWEST_CHANGES = 6  # five coin tosses fall alike more often than one time in twenty
 _VERDICTS = {
     "proven": "is a proven attacker: it has sandwiches on record",
     "labelled": "is labelled an attacker, with no sandwich on record",
@@ -110,7 +111,7 @@ def describe_evaluation(evaluation: Evaluation) -> str:
             render(("attackers", "tested", "precision", "recall", "average precision"), of_attackers),
             *[render(("false alarms", "other bots tested", "among those", "among people"), alarms)]
             * bool(alarms),
-            _describe_edges(linked["f1"] - unlinked["f1"]),
+            _describe_edges(linked, unlinked),
         ]
     )
 
@@ -154,24 +155,30 @@ def count_verdicts(scores: pl.DataFrame) -> str:
 
 def _describe_neighbours(explanation: Explanation) -> str:
     if explanation.neighbours.is_empty():
-        return "It is isolated in the graph: no suspected training account is close to it.\n"
+        return "No other suspected training account is close to it in the graph.\n"
     if explanation.uses_second_stage:
-        itself = ", itself among them" * (
-            (explanation.via or explanation.address) in explanation.neighbours["address"]
-        )
-        return f"Training accounts that the network attended to{itself}:\n{_top_rows(explanation.neighbours)}"
+        return f"Other training accounts that the network attended to:\n{_top_rows(explanation.neighbours)}"
     unheard = explanation.neighbours.drop("attention")
     return f"The model uses its first stage only. The nearest suspects in training:\n{_top_rows(unheard)}"
 
 
-def _describe_edges(gains: pl.Series) -> str:
-    values = gains.to_numpy()
+def _describe_edges(linked: pl.DataFrame, unlinked: pl.DataFrame) -> str:
+    values = (linked["f1"] - unlinked["f1"]).to_numpy()
     said = f"The edges change macro F1 by {values.mean():+.3f}"
     if len(values) < 2:
-        return f"{said}."
+        attackers = count(linked["attackers"][0], "attacker")
+        return (
+            f"{said}, but one repeat with {attackers} is too few to tell that from chance. Raise --repeats."
+        )
     # Repeats share most of their training accounts, so the error is widened (Nadeau and Bengio, 2003).
     margin = 2 * values.std(ddof=1) * (1 / len(values) + 1 / 4) ** 0.5
-    return f"{said} ± {margin:.3f}{'' if abs(values.mean()) > margin else ': nothing beyond chance'}."
+    said += f" ± {margin:.3f}"
+    if abs(values.mean()) <= margin:
+        return f"{said}: nothing beyond chance."
+    with_edges, without = ((rows["found"] - rows["false_alarms"]).to_numpy() for rows in (linked, unlinked))
+    if abs((with_edges - without).sum()) < _FEWEST_CHANGES:
+        return f"{said}, but they change too few answers to tell that from chance."
+    return f"{said}."
 
 
 def _caveats(labels_are_derived: bool, simulated: bool) -> list[str]:
@@ -181,7 +188,10 @@ def _caveats(labels_are_derived: bool, simulated: bool) -> list[str]:
 
 def _top_rows(frame: pl.DataFrame) -> str:
     table = render(
-        frame.columns, frame.head(_MOST_ROWS_EXPLAINED).rows(), width=width_of(sys.stdout), whole="--json"
+        frame.columns,
+        frame.head(_MOST_ROWS_EXPLAINED).rows(),
+        width=width_of(sys.stdout),
+        option_for_all="--json",
     )
     more = frame.height - _MOST_ROWS_EXPLAINED
     return f"{table}And {more:,} more; --json has them all.\n" if more > 0 else table

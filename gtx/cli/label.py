@@ -74,5 +74,7 @@ def print_summary(summary: LabelSummary) -> None:
     if bots := summary.leading_bots:
         columns = [field.name for field in fields(bots[0])]
         print(
-            "\n" + render(columns, [*map(astuple, bots)], width=width_of(sys.stdout), whole="--json"), end=""
+            "\n"
+            + render(columns, [*map(astuple, bots)], width=width_of(sys.stdout), option_for_all="--json"),
+            end="",
         )

@@ -60,7 +60,7 @@ def _facts(found: Status) -> Iterator[tuple[str, str]]:
         cut_off = f" and {histories.cut_off:,} cut off" if histories.cut_off else ""
         yield (
             "Histories",
-            f"{histories.whole:,} whole{cut_off}, with {count(histories.transactions, 'transaction')}",
+            f"{histories.whole:,} complete{cut_off}, with {count(histories.transactions, 'transaction')}",
         )
     labels = {
         f"from {count(found.labelled_blocks, 'block')}": found.labelled_blocks,
@@ -71,9 +71,10 @@ def _facts(found: Status) -> Iterator[tuple[str, str]]:
         yield "Labels", ", ".join(text for text, number in labels.items() if number)
     if found.snapshots:
         yield "Snapshots", f"{len(found.snapshots):,}; the newest is {found.snapshots[0]}"
-    for name, path in (("Model", found.model), ("Scores", found.scores)):
-        if path:
-            yield name, str(path.relative_to(found.store))
+    if found.model:
+        yield "Model", f"{found.model_name}, in {found.model.relative_to(found.store)}"
+    if found.scores:
+        yield "Scores", str(found.scores.relative_to(found.store))
     for result, changes in found.behind.items():
         yield "Behind", f"The {result}: {' '.join(changes)}"
     if used := {what: size for what, size in found.bytes_on_disk.items() if size}:

@@ -48,9 +48,9 @@ def render(
     rows: Sequence[Sequence[object]],
     total: int | None = None,
     width: int | None = None,
-    whole: str = "--format csv",
+    option_for_all: str = "--format csv",
 ) -> str:
-    """At most `MOST_ROWS` rows, in lines of at most `width`. The option `whole` shows everything."""
+    """At most `MOST_ROWS` rows, in lines of at most `width`. A note says what is left out."""
     table = [_column(name, [row[index] for row in rows[:MOST_ROWS]]) for index, name in enumerate(columns)]
     if (
         width
@@ -79,7 +79,7 @@ def render(
     # The cells are strangers' text, so nothing in them is markup.
     console = Console(width=width or 1 << 20, color_system=None, markup=False, emoji=False, highlight=False)
     with console.capture() as text:
-        console.print(grid, *([" ".join([*notes, f"Use {whole} for all."])] if notes else []))
+        console.print(grid, *([" ".join([*notes, f"Use {option_for_all} for all."])] if notes else []))
     return "".join(f"{line.rstrip()}\n" for line in text.get().splitlines())
 
 

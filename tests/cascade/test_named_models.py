@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import polars as pl
 import pytest
 
@@ -53,6 +54,11 @@ def test_models_are_listed_and_put_to_use(train, store):
     run_gtx(store.root, "cascade", "use", "trial")
     printed = json.loads(run_gtx(store.root, "cascade", "list", "--format", "json").stdout)
     assert ([row["in_use"] for row in printed], seed_in_use(store)) == ([False, True], 1)
+    assert "Model      trial, in " in run_gtx(store.root, "status").stdout
+    table = run_gtx(store.root, "cascade", "list")
+    shown = table.stdout.splitlines()[2].split()[2]
+    assert len(shown) <= 5 and float(shown) == pytest.approx(first.cascade.metrics.f1, abs=0.00051)
+    assert "cascade compare" in table.stderr
     assert train(name="trial").is_in_use
     assert seed_in_use(store) == 0
 
@@ -97,3 +103,24 @@ def test_a_model_of_few_bots_is_compared_by_its_held_out_answers(trained_store):
     figures = ("f1", "found", "false_alarms")
     listed, compared = gtx.list_models(store=trained_store), gtx.compare_models(store=trained_store)
     assert compared.select(figures).equals(listed.select(figures))
+
+
+def test_a_model_that_fell_back_is_listed_with_its_first_stages_figures(toy_model, store):
+    held_out = toy_model.held_out.with_columns(
+        first_stage_is_attacker=pl.col("label") == 1, is_attacker=False
+    )
+    classifier = msgspec.structs.replace(toy_model.classifier, network=None)
+    msgspec.structs.replace(toy_model, classifier=classifier, held_out=held_out).save(model_path(store.root))
+    assert gtx.list_models(store=store).select("f1", "found").row(0) == (1, 40)
+
+
+def test_models_are_compared_on_their_own_labels_where_the_store_has_none(train, toy_model, store, caplog):
+    train(), train(seed=1, name="trial")
+    caplog.set_level("INFO", "gtx")
+    compared = gtx.compare_models(features=TABLE.drop("label"), store=store)
+    assert f"Tested on {compared['accounts'][0]} of 600 labelled accounts" in caplog.text
+    assert compared.equals(gtx.compare_models(features=TABLE, store=store))
+
+    msgspec.structs.replace(toy_model, accounts=toy_model.accounts[1:]).save(other := store.root / "other")
+    with pytest.raises(InputError, match=r"trained on different ones\. Give --labels"):
+        gtx.compare_models(["trial", other], features=TABLE.drop("label"), store=store)

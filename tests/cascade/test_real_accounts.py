@@ -156,7 +156,9 @@ def test_the_papers_method_answers_with_its_network_alone(real_store):
     assert model.classifier.calibration.slopes.tolist() == [0, 1]
     assert roc_auc_score(model.held_out["label"], model.held_out["probability"]) > 0.6
     found = gtx.explain(model.nodes["address"][model.edges["target"][0]], model="paper", store=real_store)
-    assert found.neighbours["attention"].sum() == pytest.approx(1)
+    # It is a training account, so the rest of the attention goes to its own node, which is not listed.
+    assert found.address not in found.neighbours["address"]
+    assert 0 < found.neighbours["attention"].sum() < 1
     assert "the network attended to" in describe_explanation(found)
 
 
