@@ -5,6 +5,7 @@ A column comes as one text, from `concatenate`. No hex digit is an x, so each x 
 
 from binascii import unhexlify
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from msgspec import Raw
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...datasets._arrow import from_buffers
+from ...datasets._arrow import from_buffers, integers
 
 _NULL = "-x"
+_WIDEST_WORD = len(hex(2**64 - 1))
 _QUOTE, _ZERO, _X, _BRACKET = b'"0x['
 
 
@@ -73,13 +75,25 @@ def ragged_binary(text: bytes, rows: int, width: int, positions: int) -> list[pa
 def quantities(text: bytes, rows: int, kind: pa.DataType) -> pa.Array:
     """Integers or whole decimals. One too large for its column is null, never rounded or wrapped."""
     offsets, _ = _offsets(np.frombuffer(text, np.uint8), rows)
-    texts = from_buffers(pa.string(), rows, np.diff(offsets) > len("0x"), offsets, text)
-    with suppress(pa.ArrowInvalid):  # Arrow reads up to 64 bits, which nearly every column fits
-        return texts.cast(pa.uint64()).cast(kind)
+    lengths = np.diff(offsets)
+    is_wide = lengths > _WIDEST_WORD
+    # Arrow reads up to 64 bits, which nearly every value fits. Python reads the others.
+    texts = from_buffers(pa.string(), rows, (lengths > len("0x")) & ~is_wide, offsets, text)
+    with suppress(pa.ArrowInvalid):
+        narrow = texts.cast(pa.uint64()).cast(kind)
+        if not is_wide.any():
+            return narrow
+        wide = _in_python([text[offsets[row] : offsets[row + 1]] for row in is_wide.nonzero()[0]], kind)
+        rows_of_both = np.where(is_wide, rows + is_wide.cumsum() - 1, np.arange(rows))
+        return pa.concat_arrays([narrow, wide]).take(integers(rows_of_both, pa.int64()))
+    return _in_python([text[start:end] for start, end in pairwise(offsets)], kind)
+
+
+def _in_python(texts: list[bytes], kind: pa.DataType) -> pa.Array:
     limit = 10**kind.precision if pa.types.is_decimal(kind) else 2 ** (kind.bit_width - 1)
-    values = [int(each, 16) if each else limit for each in texts.to_pylist()]
+    values = [int(each, 16) if each[2:] else limit for each in texts]
     content = b"".join([(value % limit).to_bytes(kind.byte_width, "little") for value in values])
-    return from_buffers(kind, rows, np.array([value < limit for value in values]), content)
+    return from_buffers(kind, len(texts), np.array([value < limit for value in values]), content)
 
 
 def _offsets(

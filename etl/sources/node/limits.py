@@ -8,7 +8,8 @@ import time
 
 MOST_IN_FLIGHT = 16
 _LONGEST_BATCH = 100
-_REPLY_BYTES = 8 << 20  # with MOST_IN_FLIGHT, this bounds memory
+# Converting and checking a batch has a fixed cost, so batches are large. Fewer of them are then in flight.
+_REPLY_BYTES, _BYTES_IN_FLIGHT = 16 << 20, 96 << 20
 
 
 class Limits:
@@ -28,7 +29,9 @@ class Limits:
         self._bytes_per_call[method] = 0.75 * usual + 0.25 * size / calls
         if sent_at > self._lowered_at:
             slowly = self._lowered_at > -math.inf
-            self.in_flight = min(self.most_in_flight, self.in_flight + (1 / self.in_flight if slowly else 1))
+            fitting = self.most_in_flight / MOST_IN_FLIGHT * _BYTES_IN_FLIGHT / max(size, 1)
+            most = max(1.0, min(self.most_in_flight, fitting))
+            self.in_flight = min(most, self.in_flight + (1 / self.in_flight if slowly else 1))
             if calls >= self._batch:
                 self._batch = min(self._batch_cap, self._batch + (1 + calls // 8 if slowly else calls))
 

@@ -15,8 +15,8 @@ from .replies import Block, Receipt, Transaction
 
 _NOBODY = "0x" + "00" * 20
 _BLOOM_TEXT = len('"0x"') + 2 * BLOOM_BYTES
-_OF_TRANSACTION = attrgetter("hash", "sender", "to", "type")
-_OF_RECEIPT = attrgetter("transaction_hash", "sender", "to", "type")
+# A transaction's fields that its receipt repeats, with their names there.
+_IN_BOTH = {"hash": "transaction_hash", "sender": "sender", "to": "to", "type": "type"}
 _ETHEREUMS_TYPES = [hex(each) for each in range(LAST_ETHEREUM_TYPE + 1)]
 _TOPICS = msgspec.json.Decoder(list[str])
 
@@ -25,10 +25,13 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
     """The block with a receipt for each of its transactions, or why these are not its receipts."""
     if isinstance(receipts, Unanswered):
         return Unanswered(f"no receipts: {receipts.reason}")
-    if any(receipt.block_hash != block.hash for receipt in receipts):
+    if {receipt.block_hash for receipt in receipts} - {block.hash}:
         return Unanswered("its receipts belong to another block")
     transactions = block.transactions
-    if list(map(_OF_RECEIPT, receipts)) != list(map(_OF_TRANSACTION, transactions)):
+    if any(
+        [*map(attrgetter(own), transactions)] != [*map(attrgetter(its), receipts)]
+        for own, its in _IN_BOTH.items()
+    ):
         receipt_of = {receipt.transaction_hash: receipt for receipt in receipts}
         # Polygon's nodes differ on whether they list its state-sync pseudo-transaction, and its receipt.
         transactions = tuple(t for t in transactions if t.hash in receipt_of or t.sender != _NOBODY)
@@ -60,9 +63,8 @@ def _agree(transaction: Transaction, receipt: Receipt) -> bool:
 def _wrong_logs(block: Block, chain_id: int) -> str | None:
     """Logs lost from a block's end leave no gap in the indexes, but the blooms still show them."""
     logging = [receipt for receipt in block.receipts if receipt.logs]
-    if logging and int(logging[-1].logs[-1].log_index, 16) + 1 == sum(
-        len(receipt.logs) for receipt in logging
-    ):
+    log_count = sum([len(receipt.logs) for receipt in logging])
+    if logging and int(logging[-1].logs[-1].log_index, 16) + 1 == log_count:
         last = next(place for place in range(len(block.receipts) - 1, -1, -1) if block.receipts[place].logs)
         doubtful = block.receipts[last:]
     else:  # the indexes may be renumbered, so they vouch for nothing
@@ -89,6 +91,8 @@ def _bloom(receipts: Sequence[Receipt]) -> int:
 def _stated_bloom(receipts: Sequence[Receipt]) -> int:
     """The union of their blooms. Some nodes send none."""
     text = b"".join([receipt.logs_bloom for receipt in receipts if len(receipt.logs_bloom) == _BLOOM_TEXT])
+    if len(text) == _BLOOM_TEXT:
+        return int(text[1:-1], 16)
     digits = np.frombuffer(text, np.uint8).reshape(-1, _BLOOM_TEXT)[:, len('"0x') : -1].tobytes()
     blooms = np.frombuffer(unhexlify(digits), np.uint64).reshape(-1, BLOOM_BYTES // 8)
     return int.from_bytes(np.bitwise_or.reduce(blooms).tobytes())
