@@ -73,6 +73,11 @@ def parts_in_attacks(store: Store, subjects: Sequence[str]) -> defaultdict[str, 
     return found
 
 
+def stored_scores_of(store: Store, addresses: Sequence[str]) -> dict[str, tuple[float | None, bool]]:
+    rows = _rows(store, "stored_scores", "address", ("probability", "is_attacker"), addresses)
+    return {address: (probability, bool(is_attacker)) for address, probability, is_attacker in rows}
+
+
 def money_of(store: Store, parts: Sequence[Part]) -> dict[tuple[str, str | None], Money]:
     """By attack and victim's hash. Only these attacks' blocks are valued."""
     if not parts:

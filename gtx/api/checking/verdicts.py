@@ -12,6 +12,7 @@ from gtx.etl.wording import count
 from gtx.featurestore.checks import evidence
 from gtx.featurestore.checks.evidence import Money, Part, Standing
 from gtx.featurestore.labels.views import labellable
+from gtx.featurestore.scores import scores_behind
 
 # A bot attacks in most of the blocks that it trades in, so this many with no attack clear an account.
 ENOUGH_BLOCKS = 10
@@ -183,16 +184,17 @@ def _of_transaction(subject: Subject, legs: list[Part], losses: list[Part], chec
 
 
 def _scores(store: Store, addresses: list[str]) -> dict[str, tuple[float | None, bool]]:
+    """The probability and whether it is suspected: from the stored scores while they are current."""
     if not addresses or not model_in_use(store.root):
         return {}
-    from gtx.api.scoring import probabilities
+    found = {} if scores_behind(store) else evidence.stored_scores_of(store, addresses)
+    if unscored := [address for address in addresses if address not in found]:
+        from gtx.api.scoring import probabilities
 
-    if (scores := probabilities(store, addresses)) is None:
-        return {}
-    return {
-        address: (p, bool(flag))
-        for address, p, flag in scores["address", "probability", "is_attacker"].rows()
-    }
+        if (scores := probabilities(store, unscored)) is not None:
+            rows = scores["address", "probability", "is_attacker"].rows()
+            found |= {address: (probability, bool(is_attacker)) for address, probability, is_attacker in rows}
+    return found
 
 
 def _is_from_genesis(blocks: BlockSet) -> bool:

@@ -1,11 +1,14 @@
 import csv
 import json
 import shutil
+from unittest.mock import patch
 
 import polars as pl
 import pytest
 
 import gtx
+from gtx.api.checking import search
+from gtx.cascade.classifier import Classifier
 from gtx.etl.store import Store
 from tests.etl.sources.node.proxy import proxy
 from tests.support import replay, run_gtx
@@ -157,11 +160,26 @@ def test_a_check_never_changes_a_default_snapshot(check, store, node_url, record
     assert gtx.build_features(store=store).snapshot.name == before.snapshot.name
 
 
-def test_a_model_adds_suspected(trained_store):
-    query = "SELECT arg_max(address, probability) AS address, verdict FROM scores GROUP BY verdict"
-    scored = gtx.query(query, store=trained_store)
-    rows = gtx.check(scored["address"].to_list(), offline=True, store=trained_store)
-    assert rows["verdict"].to_list() == scored["verdict"].to_list()
+def test_a_model_adds_suspected_with_or_without_stored_scores(trained_store, store):
+    shutil.copytree(trained_store.root, store.root)
+    query = (
+        "SELECT address FROM scores WHERE verdict IN ('normal', 'suspected') ORDER BY probability, address"
+    )
+    least, *_, likeliest = gtx.query(query, store=store)["address"]
+    probability = gtx.score(addresses=[likeliest], store=store)["probability"].item()
+    with patch.object(Classifier, "threshold", probability * 0.99):
+        gtx.score(store=store)
+        from_scores = gtx.check([least, likeliest], store=store)
+        shutil.rmtree(store.root / "scores")
+        assert gtx.check([least, likeliest], store=store)["verdict"].to_list() == ["normal", "suspected"]
+    assert from_scores["verdict"].to_list() == ["normal", "suspected"]
+
+
+def test_a_model_puts_the_blocks_first_at_which_it_suspects(check, node, recorded, monkeypatch):
+    victim = recorded(17686123, 3)["from_address"]  # it trades at index 3 there, and at 17 in the other
+    monkeypatch.setattr(search, "_suspected_at", lambda *_: {(victim, 17686120)})
+    check(victim, max_blocks=1)
+    assert node.blocks_asked_for() == {17686120}
 
 
 def test_a_terminal_gets_an_account_in_words(labelled_store, recorded):

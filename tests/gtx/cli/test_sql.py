@@ -153,8 +153,8 @@ def test_internal_views_and_macros_are_hidden(store, query):
         gtx.connect(store).sql(query)
 
 
-def test_a_users_own_names_do_not_change_the_views(mainnet_store):
-    connection = gtx.connect(mainnet_store)
+def test_a_users_own_names_do_not_change_the_views(trained_store):
+    connection = gtx.connect(trained_store)
     views = [name for (name,) in connection.sql("SHOW TABLES").fetchall()]
     counts = " UNION ALL ".join(f"SELECT count(*) FROM {view}" for view in views)
     before = connection.sql(counts).fetchall()

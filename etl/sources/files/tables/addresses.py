@@ -45,6 +45,10 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
 
 def read_address(text: str) -> str:
     """One address that was given by itself, in lowercase."""
+    if re.fullmatch(
+        ADDRESS, str(text).lower()
+    ):  # as most are, and a table takes longer than a server's lookup
+        return str(text).lower()
     return str(address_column(Table("", pl.DataFrame({LINE: 1, "address": str(text)})))[0])
 
 
