@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import gtx
 from benchmarks.harness import GTX, SHARED, Row, in_turn, serve, timed
-from gtx.api.models import open_model
+from gtx.api.cascade.models import open_model
 from gtx.api.watching.watch import Watcher
 from gtx.etl.store import Store
 from gtx.simulation import Scenario, simulate

@@ -1,8 +1,11 @@
+from .api.cascade.evaluating import evaluate
+from .api.cascade.explaining import explain
+from .api.cascade.models import compare_models, list_models, use_model
+from .api.cascade.scoring import score
+from .api.cascade.training import train
 from .api.checking.check import check
 from .api.decoding import decode, remove_decoded
 from .api.demo import demo
-from .api.evaluating import evaluate
-from .api.explaining import explain
 from .api.features import (
     build_features,
     correlate_features,
@@ -15,13 +18,10 @@ from .api.features import (
 from .api.fetching import fetch
 from .api.importing import import_files
 from .api.labelling import label
-from .api.models import compare_models, list_models, use_model
 from .api.querying import connect, query
 from .api.reporting import write_report
 from .api.running import run
-from .api.scoring import score
 from .api.status import status
-from .api.training import train
 from .api.verifying import verify
 from .api.watching.follow import follow
 from .api.watching.watch import watch

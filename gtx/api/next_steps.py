@@ -45,7 +45,7 @@ def _more(blocks: BlockSet) -> str:
 
 
 def can_score(store: Store, model: Path, snapshot: Snapshot) -> bool:
-    from gtx.api.labelled import describe_snapshot
+    from gtx.api.cascade.labelled import describe_snapshot
     from gtx.cascade.model import load_model
 
     try:

@@ -23,7 +23,7 @@ from gtx.featurestore.scores import scores_behind, scores_path
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
 
 if TYPE_CHECKING:
-    from gtx.api.training import Trained
+    from gtx.api.cascade.training import Trained
     from gtx.etl.sources.history_fetch import FetchedHistories
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def _needs_training(store: Store, snapshot: Snapshot) -> bool:
 
 def _train(store: Store, addresses: Any) -> Trained:
     """A file of addresses may hold their labels too."""
-    from gtx.api.training import train
+    from gtx.api.cascade.training import train
 
     log.info("Training a model.")
     is_file = isinstance(addresses, str | os.PathLike) and os.path.isfile(addresses)  # noqa: PTH113
@@ -119,6 +119,6 @@ def _train(store: Store, addresses: Any) -> Trained:
 
 def _score(store: Store, scheduler: str | None) -> None:
     if not scores_path(store).exists() or scores_behind(store):
-        from gtx.api.scoring import score
+        from gtx.api.cascade.scoring import score
 
         score(scheduler=scheduler, store=store)

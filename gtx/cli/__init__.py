@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gtx.cli import (
+from gtx.cli.arguments import with_store_first
+from gtx.cli.commands import (
     cascade,
     check,
     decode,
@@ -25,7 +26,6 @@ from gtx.cli import (
     status,
     verify,
 )
-from gtx.cli.arguments import with_store_first
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.messages import reporting_failure, show_log
 from gtx.etl.errors import InputError

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from gtx.cascade.evaluation.results import CASCADE, WITHOUT_EDGES, Evaluation, measure
-from gtx.cli.cascade_text import describe_evaluation
+from gtx.cli.commands.cascade_text import describe_evaluation
 
 
 @pytest.mark.parametrize(

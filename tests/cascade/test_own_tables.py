@@ -10,7 +10,7 @@ import gtx
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.protocols import rotate
 from gtx.cascade.training.sampling import draw_plain_sample
-from gtx.cli.cascade_text import describe_evaluation, describe_training
+from gtx.cli.commands.cascade_text import describe_evaluation, describe_training
 from gtx.etl.errors import InputError
 from tests.cascade.toy import as_table, toy_accounts
 from tests.support import run_gtx

@@ -12,7 +12,7 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 import gtx
-from gtx.cli.cascade_text import describe_explanation
+from gtx.cli.commands.cascade_text import describe_explanation
 from gtx.etl.errors import InputError
 from tests.support import run_gtx
 

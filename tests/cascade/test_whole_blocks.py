@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import gtx
-from gtx.api import scoring
-from gtx.api.labelled import load_labelled
+from gtx.api.cascade import scoring
+from gtx.api.cascade.labelled import load_labelled
 from gtx.cascade.registry import load_evaluation
-from gtx.cli.cascade_text import describe_evaluation
+from gtx.cli.commands.cascade_text import describe_evaluation
 from gtx.etl.errors import InputError
 from gtx.featurestore.checks.evidence import Standing
 from gtx.simulation import simulate

@@ -129,7 +129,7 @@ def _suspected_at(store: Store, moments: list[tuple[str, int]]) -> set[tuple[str
     """Those of the pairs of account and block at which the store's model, if it has one, saw an attacker."""
     if not moments or not (path := model_in_use(store.root)):
         return set()
-    from gtx.api.past_scores import suspected_at
+    from gtx.api.cascade.past_scores import suspected_at
     from gtx.cascade.model import load_model
 
     return set(suspected_at(store, load_model(path), moments))

@@ -189,7 +189,7 @@ def _scores(store: Store, addresses: list[str]) -> dict[str, tuple[float | None,
         return {}
     found = {} if scores_behind(store) else evidence.stored_scores_of(store, addresses)
     if unscored := [address for address in addresses if address not in found]:
-        from gtx.api.scoring import probabilities
+        from gtx.api.cascade.scoring import probabilities
 
         if (scores := probabilities(store, unscored)) is not None:
             rows = scores["address", "probability", "is_attacker"].rows()

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
+from gtx.api.cascade.models import ModelLike, open_model, provenance_of
+from gtx.api.cascade.past_scores import suspected_at
 from gtx.api.fetching import follow
-from gtx.api.models import ModelLike, open_model, provenance_of
-from gtx.api.past_scores import suspected_at
 from gtx.api.watching.events import Attack, Event, Sandwich, Suspect, attacks_in, sandwiches_of
 from gtx.api.watching.follow import label_with_money, read_watched
 from gtx.api.watching.record import WatchLog

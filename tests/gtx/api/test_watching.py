@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import gtx
-from gtx.api.models import open_model
+from gtx.api.cascade.models import open_model
 from gtx.api.watching.events import Attack, Sandwich, Suspect, Withdrawn
 from gtx.api.watching.record import WatchLog
 from gtx.api.watching.watch import Watcher

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtx.cli.text_table import render
+from gtx.cli.output.text_table import render
 
 ALICE, BOB = "0x" + "a" * 36 + "1234", "0x" + "b" * 36 + "5678"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from gtx.api.labelled import TableLike, check_seed, load_labelled
+from gtx.api.cascade.labelled import TableLike, check_seed, load_labelled
 from gtx.api.saving import output_file, unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, StageResult, stage_result

@@ -75,7 +75,7 @@ def build(
 ) -> None:
     """Write a snapshot: a row of features for each account, all seen over the same blocks."""
     from gtx.api.features import build_features
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
     from gtx.etl.wording import count
 
     built = build_features(
@@ -114,7 +114,7 @@ def list_(
 ) -> None:
     """List the snapshots, newest first, and what a snapshot's features mean."""
     from gtx.api.features import list_features
-    from gtx.cli.output import print_json, print_rows
+    from gtx.cli.output.printing import print_json, print_rows
 
     listed = list_features(snapshot=snapshot, store=context.obj)
     if as_json:
@@ -140,7 +140,7 @@ def show(
 ) -> None:
     """Show one account's features, with their units and meaning."""
     from gtx.api.features import show_features
-    from gtx.cli.output import print_rows
+    from gtx.cli.output.printing import print_rows
 
     print_rows(show_features(address, snapshot=snapshot, store=context.obj), format, output)
 
@@ -162,7 +162,7 @@ def export(
 ) -> None:
     """Print a snapshot's table or, given a file, a training set whose rows see nothing after their as_of."""
     from gtx.api.features import export_features
-    from gtx.cli.output import print_rows
+    from gtx.cli.output.printing import print_rows
 
     if rows and not rows.exists() and not output:
         raise InputError(f"There is no file {rows} of address,as_of rows. To write it, give --output {rows}.")
@@ -194,7 +194,7 @@ def correlate(
 ) -> None:
     """Show which features are redundant, and which carry the label."""
     from gtx.api.features import correlate_features
-    from gtx.cli.output import print_rows
+    from gtx.cli.output.printing import print_rows
     from gtx.etl.store import Store
     from gtx.etl.wording import count
 
@@ -219,7 +219,7 @@ def remove(
 ) -> None:
     """Delete snapshots. Models that were trained on them still score."""
     from gtx.api.features import remove_features
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     removed = remove_features(*snapshots, store=context.obj)
     if as_json:

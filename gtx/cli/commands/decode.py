@@ -31,7 +31,7 @@ def decode(
 ) -> None:
     """Add a view with typed columns for an event, or for each event of an ABI."""
     from gtx.api import decoding
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
     from gtx.etl.sources.files.tables.addresses import read_addresses
 
     if remove is not None and signature_or_abi is None:

@@ -28,7 +28,7 @@ def sql(
 ) -> None:
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
-    from gtx.cli.output import open_output, print_rows
+    from gtx.cli.output.printing import open_output, print_rows
     from gtx.featurestore.db.database import without_ending
 
     if sum([query is not None, file is not None, views, script]) > 1:
@@ -41,7 +41,7 @@ def sql(
     elif query is None and file is None and sys.stdin and sys.stdin.isatty():
         if output:
             raise InputError("--output needs a query. At the prompt, use COPY (...) TO 'FILE'.")
-        from gtx.cli.prompt import run_prompt
+        from gtx.cli.commands.prompt import run_prompt
 
         run_prompt(context.obj, format)
     else:

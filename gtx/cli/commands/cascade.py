@@ -87,9 +87,9 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, and print how it does on bots that it never saw."""
-    from gtx.api import training
-    from gtx.cli.cascade_text import describe_training
-    from gtx.cli.output import print_json
+    from gtx.api.cascade import training
+    from gtx.cli.commands.cascade_text import describe_training
+    from gtx.cli.output.printing import print_json
 
     trained = training.train(
         labels=labels,
@@ -121,9 +121,9 @@ def score(
     output: OutputOption = None,
 ) -> None:
     """Score every account of a snapshot, or some addresses, whose histories are fetched if need be."""
-    from gtx.api import scoring
-    from gtx.cli.cascade_text import count_verdicts
-    from gtx.cli.output import print_rows
+    from gtx.api.cascade import scoring
+    from gtx.cli.commands.cascade_text import count_verdicts
+    from gtx.cli.output.printing import print_rows
 
     scores = scoring.score(
         addresses=addresses,
@@ -166,9 +166,9 @@ def evaluate(
     """Print the paper's Table I over repeated splits, beside an SVM, a random forest and boosted trees."""
     import msgspec
 
-    from gtx.api import evaluating
-    from gtx.cli.cascade_text import describe_evaluation
-    from gtx.cli.output import print_json
+    from gtx.api.cascade import evaluating
+    from gtx.cli.commands.cascade_text import describe_evaluation
+    from gtx.cli.output.printing import print_json
 
     evaluation = evaluating.evaluate(
         labels=labels,
@@ -197,9 +197,9 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Show the reasons for an account's score, its neighbours, and its sandwiches."""
-    from gtx.api import explaining
-    from gtx.cli.cascade_text import describe_explanation
-    from gtx.cli.output import print_json
+    from gtx.api.cascade import explaining
+    from gtx.cli.commands.cascade_text import describe_explanation
+    from gtx.cli.output.printing import print_json
 
     explanation = explaining.explain(
         address, model=model, rpc=rpc, etherscan_url=etherscan_url, rate=rate, store=context.obj
@@ -210,7 +210,7 @@ def explain(
 @app.command("list", epilog="Example: gtx cascade list")
 def list_(context: typer.Context, format: FormatOption = None, output: OutputOption = None) -> None:
     """List the store's models, with their figures on held-out bots."""
-    from gtx.api import models
+    from gtx.api.cascade import models
 
     _print_figures(models.list_models(store=context.obj), format, output)
 
@@ -228,7 +228,7 @@ def compare(
     output: OutputOption = None,
 ) -> None:
     """Test several models on the accounts of one snapshot that are new to them all."""
-    from gtx.api import models
+    from gtx.api.cascade import models
 
     rows = models.compare_models(
         names or (), labels=labels, snapshot=snapshot, features=features, store=context.obj
@@ -243,8 +243,8 @@ def use(
     as_json: JsonOption = False,
 ) -> None:
     """Choose the model that scores by default."""
-    from gtx.api import models
-    from gtx.cli.output import print_json
+    from gtx.api.cascade import models
+    from gtx.cli.output.printing import print_json
 
     path = models.use_model(name, store=context.obj)
     print_json({"name": name, "model": path}) if as_json else print(
@@ -256,7 +256,7 @@ def _print_figures(rows: "pl.DataFrame", format: Format | None, output: Path | N
     """A table is rounded, as training rounds it. The other formats keep every digit."""
     import polars as pl
 
-    from gtx.cli.output import print_rows
+    from gtx.cli.output.printing import print_rows
 
     if format is Format.TABLE or not (format or output):
         rows = rows.with_columns(pl.selectors.float().round(3))

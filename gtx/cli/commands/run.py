@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtx.cli.fetch import describe_fetch, fetch_options, telling_what_is_kept
-from gtx.cli.label import print_summary
+from gtx.cli.commands.fetch import describe_fetch, fetch_options, telling_what_is_kept
+from gtx.cli.commands.label import print_summary
 from gtx.cli.options import (
     AddressesOption,
     ArchiveOption,
@@ -57,7 +57,7 @@ def run(
 ) -> None:
     """Do the whole job: fetch, find the attacks, train, score and write the report."""
     from gtx.api import running
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     with telling_what_is_kept(context):
         done = running.run(**fetch_options(context), output=output, store=context.obj)
@@ -70,7 +70,7 @@ def run(
 
 
 def print_run(done: Run) -> None:
-    from gtx.cli.cascade_text import describe_training
+    from gtx.cli.commands.cascade_text import describe_training
 
     if done.fetched:
         print(describe_fetch(done.fetched))

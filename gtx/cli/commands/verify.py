@@ -20,7 +20,7 @@ def verify(
 ) -> None:
     """Check the store's files: data, the links between blocks, snapshots, the model and scores."""
     from gtx.api import verifying
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
     from gtx.etl.store.verify import STRAY_FOLDER
 
     found = verifying.verify(mend=mend, store=context.obj)

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from gtx.api.labelled import TableLike, describe_snapshot, read_own_features
-from gtx.api.models import ModelLike, find_model, open_model, provenance_of
-from gtx.api.online_features import OnlineFeatures, Source, online_features
+from gtx.api.cascade.labelled import TableLike, describe_snapshot, read_own_features
+from gtx.api.cascade.models import ModelLike, find_model, open_model, provenance_of
+from gtx.api.cascade.online_features import OnlineFeatures, Source, online_features
 from gtx.api.saving import unless_read_only
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.model import Model, load_model

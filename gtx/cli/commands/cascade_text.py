@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from gtx.cascade.evaluation.results import CASCADE, FIRST_STAGE, WITHOUT_EDGES, Evaluation
 from gtx.cli.messages import printable
-from gtx.cli.text_table import render, width_of
+from gtx.cli.output.text_table import render, width_of
 from gtx.etl.wording import count
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from gtx.api.explaining import Explanation
-    from gtx.api.training import Trained
+    from gtx.api.cascade.explaining import Explanation
+    from gtx.api.cascade.training import Trained
 
 _MACRO = ("precision", "recall", "f1", "accuracy")
 _OF_ATTACKERS = ("attacker_precision", "attacker_recall", "average_precision")

@@ -23,7 +23,7 @@ _SHOWN_APART = ("blocks", "transactions", "logs", "histories", "coverage")
 def status(context: typer.Context, as_json: JsonOption = False) -> None:
     """Say what the store holds, and what to run next."""
     from gtx.api import status as api
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     found = api.status(store=context.obj)
     if as_json:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gtx.api.models import ModelLike, open_model, provenance_of
-from gtx.api.online_features import Source, online_features
-from gtx.api.scoring import score_through
+from gtx.api.cascade.models import ModelLike, open_model, provenance_of
+from gtx.api.cascade.online_features import Source, online_features
+from gtx.api.cascade.scoring import score_through
 from gtx.cascade.explanation import attended_neighbours, feature_effects, reasons
 from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike

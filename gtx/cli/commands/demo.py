@@ -15,9 +15,9 @@ _NEXT_STEPS = (
 def demo(context: typer.Context, as_json: JsonOption = False) -> None:
     """Run the whole pipeline on a simulated chain, with no key or network, into ./gtx-demo."""
     from gtx.api import demo as api
-    from gtx.cli.output import print_json
-    from gtx.cli.run import print_run
-    from gtx.cli.status import print_next_steps
+    from gtx.cli.commands.run import print_run
+    from gtx.cli.commands.status import print_next_steps
+    from gtx.cli.output.printing import print_json
 
     store = context.obj or api.DEMO_STORE
     shown = api.demo(store=store)

@@ -78,7 +78,7 @@ def fetch(
 ) -> None:
     """Fetch accounts' histories, or whole blocks, into the store."""
     from gtx.api import fetching
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     if (score and not follow) or (model and not score):
         raise InputError("--score needs --follow, and --model needs both.")

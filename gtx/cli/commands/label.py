@@ -35,7 +35,7 @@ def label(
 ) -> None:
     """Find the sandwich attacks in the stored blocks, with their money and victims, and label accounts."""
     from gtx.api import labelling
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     summary = labelling.label(
         add=add,
@@ -52,7 +52,7 @@ def label(
 
 
 def print_summary(summary: LabelSummary) -> None:
-    from gtx.cli.text_table import render, width_of
+    from gtx.cli.output.text_table import render, width_of
     from gtx.etl.wording import count
 
     if summary.blocks:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from gtx.cli.options import Format
-from gtx.cli.writers import WRITERS, is_frame, to_json
+from gtx.cli.output.writers import WRITERS, is_frame, to_json
 from gtx.etl.errors import InputError
 
 if TYPE_CHECKING:
-    from gtx.cli.writers import Rows
+    from gtx.cli.output.writers import Rows
 
 
 def print_rows(rows: Rows, format: Format | None = None, output: Path | None = None) -> None:
@@ -59,7 +59,7 @@ def open_output(output: Path | None) -> Iterator[BinaryIO]:
 
 
 def _table(rows: Rows, sink: BinaryIO) -> str:
-    from gtx.cli.text_table import MOST_ROWS, render, width_of
+    from gtx.cli.output.text_table import MOST_ROWS, render, width_of
 
     width = width_of(sink)
     if is_frame(rows):

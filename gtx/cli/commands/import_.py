@@ -32,7 +32,7 @@ def import_files(
 ) -> None:
     """Import files from cryo, ethereum-etl, BigQuery, Dune, Etherscan or the archive."""
     from gtx.api import importing
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     imported = importing.import_files(
         paths, addresses=addresses, blocks=blocks, chain=chain, store=context.obj

@@ -13,7 +13,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from gtx.api.querying import connect, explaining_errors
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.options import Format
-from gtx.cli.output import print_rows
+from gtx.cli.output.printing import print_rows
 from gtx.etl.errors import GtxError
 from gtx.featurestore.db.database import without_ending
 from gtx.sql.text import identifier, literal

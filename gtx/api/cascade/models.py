@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from gtx.api.labelled import Labelled, NoLabelsError, TableLike, load_labelled
+from gtx.api.cascade.labelled import Labelled, NoLabelsError, TableLike, load_labelled
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.evaluation.results import CASCADE, measure_answers
 from gtx.cascade.model import Model, load_model

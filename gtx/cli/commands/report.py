@@ -25,7 +25,7 @@ def report(
 ) -> None:
     """Write one HTML page on the store's attacks, suspects and model. It works offline."""
     from gtx.api.reporting import write_report
-    from gtx.cli.output import print_json
+    from gtx.cli.output.printing import print_json
 
     written = write_report(output, store=context.obj)
     if as_json:

@@ -71,7 +71,7 @@ def check(
 ) -> None:
     """Say whether an address is a sandwich bot, and whether it or a transaction was sandwiched."""
     from gtx.api.checking.check import as_frame, investigate
-    from gtx.cli.output import print_rows
+    from gtx.cli.output.printing import print_rows
 
     span = {"blocks": blocks, "last": last, "from_": from_, "to": to}
     answers = investigate(subjects, max_blocks, span, rpc, etherscan_url, archive_url, rate, context.obj)

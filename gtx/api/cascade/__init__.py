@@ -1,0 +1,1 @@
+"""`gtx cascade`: train, test and use models on a store."""
