@@ -45,6 +45,7 @@ def installed(wheel, tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file_under_one_name(wheel):
     expected = {
         str(Path("gtx", "" if layer == "gtx" else layer, path.relative_to(REPOSITORY / layer)))

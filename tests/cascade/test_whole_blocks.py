@@ -125,6 +125,7 @@ def test_a_node_without_an_index_is_not_scanned_from_genesis(real_model, node_ur
     assert "too many to scan" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_recorded_blocks_hold_too_few_bots(mainnet_store, tmp_path):
     store = shutil.copytree(mainnet_store.root, tmp_path / "store")
     gtx.label(store=store)

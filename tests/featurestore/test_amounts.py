@@ -15,6 +15,7 @@ def connection(tmp_path_factory):
     return gtx.connect(tmp_path_factory.mktemp("empty"))
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(-(2**256), 2**256), min_size=1, max_size=5))
 def test_every_reader_of_a_connection_gives_exact_integers(connection, amounts):
     given = [[str(amount) for amount in amounts]]

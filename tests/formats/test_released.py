@@ -20,6 +20,7 @@ def released(request, tmp_path):
     return Store(tmp_path / "store")
 
 
+@pytest.mark.slow
 def test_its_views_have_the_rows_that_they_had(released):
     for view, expected in json.loads((released.root.parent / "views.json").read_text()).items():
         assert expected["rows"], view
@@ -31,6 +32,7 @@ def test_its_views_have_the_rows_that_they_had(released):
     run_gtx(released.root, "verify")
 
 
+@pytest.mark.slow
 def test_its_attacks_stay_and_labelling_adds_their_losses_with_no_fetch(released):
     verdicts = pl.read_parquet(released.root / "data/verdicts").filter(verdict="sandwich")
     then = {(block, f"0x{sender.hex()}") for block, sender in verdicts["block_number", "front_sender"].rows()}
@@ -42,6 +44,7 @@ def test_its_attacks_stay_and_labelling_adds_their_losses_with_no_fetch(released
     assert not released.manifest().parts_with("verdicts")
 
 
+@pytest.mark.slow
 def test_its_model_scores_as_it_did(released):
     query = "SELECT address, probability FROM scores ORDER BY address"
     then = gtx.query(query, store=released)
@@ -56,6 +59,7 @@ def test_its_features_mean_what_they_meant(released):
     assert_frame_equal(gtx.build_features(store=released).snapshot.read(), then, rel_tol=1e-9)
 
 
+@pytest.mark.slow
 def test_reading_leaves_it_alone_and_a_write_makes_an_older_gtx_refuse_it(released):
     before = released.manifest_path.read_bytes()
     assert gtx.status(store=released).snapshots and gtx.verify(store=released).sound

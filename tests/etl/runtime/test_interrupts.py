@@ -63,6 +63,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how",
     ["press", "Finalized", "swallowed", "translated", "in_another_thread", "held_back", "in_an_extension"],
@@ -73,6 +74,7 @@ def test_ctrl_c_is_neither_lost_nor_repeated(how):
         assert program.output() == "tidied up\nstopped\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["tasks", "cascade"])
 def test_ctrl_c_at_any_line_leaves_no_thread_stuck(work):
     with running(sys.executable, "-m", "tests.support.every_line", work, cwd=REPOSITORY) as program:

@@ -63,6 +63,7 @@ def test_wide_amounts_are_exact_for_any_parquet_reader(store):
     assert duckdb.sql(f"SELECT value_wei FROM '{path}'").fetchall() == [(wei,)]
 
 
+@pytest.mark.slow
 def test_a_merge_keeps_an_open_readers_files_until_it_closes(store):
     for number in range(9):
         add_blocks(store, [number])
@@ -96,6 +97,7 @@ def test_readers_see_each_row_once_while_two_writers_add_and_merge(store):
     assert stored_numbers(store) == list(range(40))
 
 
+@pytest.mark.slow
 def test_a_query_on_one_range_opens_few_files(store):
     for number in range(140):
         add_blocks(store, [number])

@@ -23,6 +23,7 @@ from tests.featurestore.features.chains import (
 from tests.support import run_gtx
 
 
+@pytest.mark.slow
 def test_build_list_show_export_correlate_and_remove(tmp_path, small_chain):
     store = Store(tmp_path / "it's a [store]")
     add_blocks(store, small_chain, 1, 100)

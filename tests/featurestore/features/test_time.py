@@ -37,6 +37,7 @@ def counts(built):
     return dict(built.snapshot.read().select("address", "tx_count").rows())
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(chains(), st.integers(0, 6), st.sampled_from([None, "10m", "3blocks"]), st.booleans())
 def test_a_snapshot_ignores_everything_after_its_as_of_block(chain, as_of, lookback, as_histories):
@@ -123,6 +124,7 @@ def test_dates_and_lookbacks_choose_blocks(store, small_chain, as_histories, as_
     assert not built.gaps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("as_of", "lookback", "expected"),
     [

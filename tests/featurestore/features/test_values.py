@@ -56,6 +56,7 @@ def test_a_history_worked_by_hand(store):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(chains(), st.sampled_from([1, 300, 600, 86_400]))
 def test_any_chain_matches_the_reference(chain, window):

@@ -15,6 +15,7 @@ def attackers(store):
     return [name_of(a) for (a,) in rows(store, "SELECT attacker FROM sandwiches ORDER BY block_number")]
 
 
+@pytest.mark.slow
 def test_only_new_blocks_are_labelled_and_small_parts_are_merged(store):
     names = [f"bot{number}" for number in range(9)]
     for number, name in enumerate(names):
@@ -33,6 +34,7 @@ def test_only_the_blocks_asked_for_are_labelled(store):
     assert unlabelled(store.manifest()) == BlockSet.of([0, 1, 3])
 
 
+@pytest.mark.slow
 def test_the_views_cover_blocks_that_are_not_labelled_yet(store):
     add_blocks(store, {1: attack("a")})
     label_blocks(store)
@@ -83,6 +85,7 @@ def test_a_change_during_labelling_leaves_no_stale_or_double_row(store, monkeypa
     assert not list((store.root / "staging").iterdir())
 
 
+@pytest.mark.slow
 def test_many_tasks_on_a_cluster_give_the_same_rows(store, monkeypatch):
     from distributed import LocalCluster
 
@@ -96,6 +99,7 @@ def test_many_tasks_on_a_cluster_give_the_same_rows(store, monkeypatch):
     assert rows(store, "FROM sandwiches ORDER BY ALL") == live
 
 
+@pytest.mark.slow
 def test_a_store_without_logs_says_what_to_fetch(store):
     assert "gtx fetch --blocks -7200: --rpc URL" in run_gtx(store.root, "label", ok=False).stderr
     assert not store.root.exists()

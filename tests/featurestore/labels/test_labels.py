@@ -69,6 +69,7 @@ def test_a_bot_is_a_connected_component_of_senders_and_contracts(store):
     assert bots(store) == sorted(sorted(m for m in group if m[0] == "s") for group in expected.subsets())
 
 
+@pytest.mark.slow
 def test_neither_earlier_nor_later_blocks_rename_a_bot(store):
     for number, sender, contract in ((5, "z", "bot"), (9, "a", "bot"), (1, "z", "older contract")):
         add_blocks(store, {number: attack(sender, bot=contract)})
@@ -92,6 +93,7 @@ def test_the_users_bot_id_joins_and_names_whole_bots(store):
     assert (summary.leading_bots[0].bot_id, summary.leading_bots[0].senders) == ("Crew", 3)
 
 
+@pytest.mark.slow
 def test_own_labels_need_no_blocks_and_a_bad_file_changes_nothing(store, tmp_path):
     file = tmp_path / "own.csv"
     own(a=1).write_csv(file)
@@ -101,6 +103,7 @@ def test_own_labels_need_no_blocks_and_a_bad_file_changes_nothing(store, tmp_pat
     assert labels(store) == {"a": (1, "user")}
 
 
+@pytest.mark.slow
 def test_an_address_is_found_in_any_letter_case(store):
     add_blocks(store, {1: attack("jazz")})
     shouted = "0x" + text("jazz")[2:].upper()

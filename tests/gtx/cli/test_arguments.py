@@ -33,6 +33,7 @@ def test_a_second_value_does_not_silently_replace_the_first(store, line):
     assert "twice" in run_gtx(store.root, *line.split(), ok=False).stderr
 
 
+@pytest.mark.slow
 def test_an_output_may_be_named_like_another_word_of_the_line(store, tmp_path):
     for name in ("sql", "csv"):
         (tmp_path / name).write_text("old")

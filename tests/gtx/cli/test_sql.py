@@ -39,6 +39,7 @@ def test_light_commands_import_nothing_heavy(store, arguments):
     assert not imported & {"torch", "sklearn", "web3", "dask", "distributed", "polars"}
 
 
+@pytest.mark.slow
 def test_wide_integers_survive_every_format(store, tmp_path):
     exact = [str(10**37 + 1), str(2**255 + 1)]
     assert run_gtx(store.root, "sql", WIDE).stdout.split()[-2:] == exact
@@ -49,6 +50,7 @@ def test_wide_integers_survive_every_format(store, tmp_path):
     assert [str(value) for value in pl.read_parquet(tmp_path / "wide.parquet").row(0)] == exact
 
 
+@pytest.mark.slow
 def test_only_a_table_is_shortened_and_it_says_so(store):
     assert "Only the first 100 rows" in run_gtx(store.root, "sql", "FROM range(120000)").stdout
     assert len(run_gtx(store.root, "sql", "FROM range(120000)", "--format", "csv").stdout.split()) == 120_001
@@ -58,6 +60,7 @@ def test_only_a_table_is_shortened_and_it_says_so(store):
     )
 
 
+@pytest.mark.slow
 def test_text_is_no_formula_in_csv_and_no_command_on_a_terminal(store):
     query = "SELECT '=1+1' AS a, '-12' AS b, '@x' AS c, chr(27) || '[2J' AS d"
     assert run_gtx(store.root, "sql", query, "--format", "csv").stdout.split()[1].startswith("'=1+1,-12,'@x,")
@@ -65,6 +68,7 @@ def test_text_is_no_formula_in_csv_and_no_command_on_a_terminal(store):
     assert run_gtx(store.root, "sql", 'SELECT 1 AS "=1+1"', "--format", "csv").stdout == "'=1+1\n1\n"
 
 
+@pytest.mark.slow
 def test_a_query_comes_from_a_file_or_stdin(store, tmp_path):
     script = "CREATE TABLE t AS SELECT 6 * 7 AS answer;\nFROM t;\n"
     (path := tmp_path / "query.sql").write_text(script)
@@ -101,6 +105,7 @@ def test_an_endless_result_streams_into_a_closed_pipe(store):
         assert (query.finish(), query.messages()) == (141, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["table", "csv"])
 def test_ctrl_c_stops_a_long_query(store, tmp_path, format):
     started = tmp_path / "started.csv"

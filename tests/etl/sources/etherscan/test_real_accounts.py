@@ -40,6 +40,7 @@ def test_every_field_equals_the_recorded_row(accounts_store, shared):
     assert len(list(accounts_store.root.rglob("*.parquet"))) < 20
 
 
+@pytest.mark.slow
 def test_kills_and_a_low_cap_lose_and_double_nothing(store, labels):
     moments = random.Random(0)
     with replay_etherscan("--cap", 100) as url:
@@ -56,6 +57,7 @@ def test_kills_and_a_low_cap_lose_and_double_nothing(store, labels):
     assert gtx.query(COUNTS, store=store).row(0) == (94_497, 94_497)
 
 
+@pytest.mark.slow
 def test_a_rate_above_the_services_is_lowered(store, labels, monkeypatch):
     monkeypatch.setenv("ETHERSCAN_API_KEY", "any")
     addresses = [line.split(",")[0] for line in labels.read_text().splitlines()[1:61]]

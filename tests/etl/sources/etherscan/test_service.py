@@ -44,6 +44,7 @@ def whole_blocks(store, address=ALICE):
         return address_coverage(reader)[address].complete
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=50), st.integers(1, 9))
 def test_no_row_is_lost_or_doubled_wherever_pages_end(blocks, cap):
@@ -225,6 +226,7 @@ def test_a_bad_address_is_reported_with_its_line_before_any_call(explorer, store
     assert not explorer.queries
 
 
+@pytest.mark.slow
 def test_the_key_is_sent_but_never_shown_or_stored(explorer, store):
     key = "SECRETKEY123"
     explorer.interfere = lambda query: query["action"] == "txlist" and refusal(f"Bad call: {query}")
@@ -254,6 +256,7 @@ def test_a_fetch_adds_the_rows_that_an_imported_history_lacked(explorer, store, 
     assert stored_hashes(store) == hashes(explorer.rows)
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_a_stalled_request_and_says_what_is_kept(explorer, store):
     explorer.rows = rows_in_blocks([1, 2, 3], BOB)
     fetch(explorer, store, [BOB])

@@ -128,6 +128,7 @@ def test_incomplete_traces_cover_nothing(store, scene, method, spoil):
     assert not traced(store)
 
 
+@pytest.mark.slow
 def test_traces_follow_the_head_and_go_with_a_reorganised_block(store):
     with anvil() as node:
         snapshot = node.call("evm_snapshot")
