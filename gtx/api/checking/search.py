@@ -1,10 +1,13 @@
 """Fetch what a check needs and the store lacks: names, histories, and the blocks likeliest to settle it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from gtx.api.checking.subjects import Subject
 from gtx.api.lookups import Lookups
+from gtx.api.sources import has_node
 from gtx.cascade.registry import model_in_use
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import GtxError
@@ -16,6 +19,23 @@ from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import labellable
 
 _RANKED_BY_MODEL = 4  # times as many blocks as may be fetched
+
+
+@dataclass(frozen=True, repr=False)  # a URL can hold a key
+class Sources:
+    rpc: str | None
+    etherscan_url: str | None
+    archive_url: str | None
+    rate: float | None
+
+    @property
+    def has_etherscan(self) -> bool:
+        variables = ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL")
+        return self.etherscan_url is not None or any(map(os.environ.get, variables))
+
+    @property
+    def is_set(self) -> bool:
+        return self.has_etherscan or has_node(self.rpc) or self.archive_url is not None
 
 
 def resolve_names(chain: Lookups, subjects: Sequence[Subject]) -> None:
@@ -38,15 +58,19 @@ def find_transactions(store: Store, chain: Lookups, subjects: Sequence[Subject])
     _fetch(store, chain, [(each, [each.block_number]) for each in subjects if each.block_number is not None])
 
 
-def fetch_histories(
-    look_up: Callable[[list[str]], dict[str, str]], accounts: Sequence[Subject], is_expected: bool
-) -> None:
-    """Most nodes cannot list an address's transactions, so from one a refusal is no failure."""
+def fetch_histories(store: Store, sources: Sources, accounts: Sequence[Subject]) -> None:
+    """Few nodes can list an address's transactions, so Etherscan wins, and a node may refuse."""
+    if not accounts or not (sources.has_etherscan or has_node(sources.rpc)):
+        return
+    from gtx.api.fetching.histories import look_up_histories
+
+    addresses = list(dict.fromkeys(account.key for account in accounts))
+    rpc = None if sources.has_etherscan else sources.rpc
     with _failing(accounts):
-        reasons = look_up(list(dict.fromkeys(account.key for account in accounts)))
+        reasons = look_up_histories(store, addresses, rpc, sources.etherscan_url, rate=sources.rate)
         for account in accounts:
             if account.key in reasons:
-                (account.fail if is_expected else account.notes.append)(reasons[account.key])
+                (account.fail if sources.has_etherscan else account.notes.append)(reasons[account.key])
 
 
 def search_blocks(

@@ -69,7 +69,7 @@ class Judge:
         self.span = span
         self.parts = evidence.parts_in_attacks(store, list({subject.key for subject in subjects}))
         self.money = evidence.money_of(store, [part for parts in self.parts.values() for part in parts])
-        for subject in subjects:
+        for subject in subjects:  # this spares a leg or a victim the search through all hashes
             if subject.transaction_hash and self.parts[subject.key]:
                 subject.block_number = self.parts[subject.key][0].block_number
         place_transactions(store, subjects)

@@ -71,10 +71,14 @@ def check(
 ) -> None:
     """Say whether an address is a sandwich bot, and whether it or a transaction was sandwiched."""
     from gtx.api.checking.check import as_frame, investigate
+    from gtx.api.checking.search import Sources
     from gtx.cli.output.printing import print_rows
+    from gtx.etl.store import Store
 
     span = {"blocks": blocks, "last": last, "from_": from_, "to": to}
-    answers = investigate(subjects, max_blocks, span, rpc, etherscan_url, archive_url, rate, context.obj)
+    answers = investigate(
+        Store(context.obj), subjects, Sources(rpc, etherscan_url, archive_url, rate), span, max_blocks
+    )
     failed = [answer for answer in answers if answer.has_failed]
     if len(answers) > 1 or format or output or not sys.stdout.isatty():
         print_rows(as_frame(answers), format, output)
