@@ -34,7 +34,10 @@ def fingerprint(store, view, columns=None):
 def _fill(store):
     simulate(store, 40, Scenario(accounts=400, transactions_per_block=14, attacks_per_block=2))
     address = gtx.query("SELECT min(from_address) FROM transactions", store=store).item()
-    rows, own = store.load(store.manifest().parts[0], "transactions"), bytes.fromhex(address[2:])
+    rows, own = (
+        store.load(store.manifest().parts_with("transactions")[0], "transactions"),
+        bytes.fromhex(address[2:]),
+    )
     history = rows.filter((pc.field("from_address") == own) | (pc.field("to_address") == own))
     with store.edit() as edit:
         add_histories(edit, history, [HistoryRange(address, edit.manifest.covered(), complete=True)])

@@ -25,7 +25,7 @@ def test_its_views_have_the_rows_that_they_had(released):
     for view, expected in json.loads((released.root.parent / "views.json").read_text()).items():
         assert expected["rows"], view
         found = fingerprint(released, view, expected["columns"])
-        if view in ("sandwiches", "labels"):  # The rule finds more than it did, and counts the money anew.
+        if view in ("sandwiches", "labels"):  # A later rule may find more, and count the money anew.
             assert found["rows"] >= expected["rows"], view
         else:
             assert found == expected, view
@@ -33,6 +33,7 @@ def test_its_views_have_the_rows_that_they_had(released):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("released", [FOLDER / "format_1.zip"], indirect=True, ids=["format_1"])
 def test_its_attacks_stay_and_labelling_adds_their_losses_with_no_fetch(released):
     verdicts = pl.read_parquet(released.root / "data/verdicts").filter(verdict="sandwich")
     then = {(block, f"0x{sender.hex()}") for block, sender in verdicts["block_number", "front_sender"].rows()}
