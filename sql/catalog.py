@@ -64,10 +64,6 @@ def public_names() -> list[str]:
     return [name for name in paths() if definition(name).is_public]
 
 
-def names_in_folder(folder: str) -> list[str]:
-    return [name for name, path in paths().items() if path.parent.name == folder]
-
-
 def words(query: str) -> list[str]:
     """Every word of a query that might name a view or macro."""
     return list(dict.fromkeys(re.findall(r"\w+", query.lower())))

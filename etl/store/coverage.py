@@ -58,11 +58,6 @@ class Coverage:
         tags = {part.tag for part in self.reader.manifest.parts_with(COVERAGE)}
         return Coverage(self.reader, tags - {LOOKED_UP}) if tags > {LOOKED_UP} else self
 
-    @property
-    def requested(self) -> list[str]:
-        """The addresses that the user fetched or imported."""
-        return list(self.without_lookups.histories)
-
     def is_cut_off(self, address: str) -> bool:
         return address in self.histories and not self.histories[address].complete
 

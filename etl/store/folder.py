@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from ..blockset import BlockSet
 from ..checksums import require_all_intact
 from ..datasets import DATASETS, conform, to_parquet
-from ..disk import checksum_of, replacing, unique_suffix, write_atomically
+from ..disk import unique_suffix, write_atomically
 from ..errors import StoreError
 from .manifest import File, Manifest, Part, Run, decode_manifest
 
@@ -54,14 +54,6 @@ class StoreFolder:
             content = memoryview(to_parquet(table, rows))
             write_atomically(self.staged_path(part, table), content)
             part.files[table] = File(rows.num_rows, len(content), xxh3_64_hexdigest(content))
-        return part
-
-    def stage_with(self, kind: str, tag: str, blocks: BlockSet, write: Callable[[Path], int]) -> Part:
-        """Stage a part with one table, named as its kind. `write` fills a file and returns its rows."""
-        part = self.stage(kind, tag, blocks, {})
-        with replacing(path := self.staged_path(part, kind)) as temporary:
-            rows = write(temporary)
-        part.files[kind] = File(rows, path.stat().st_size, checksum_of(path))
         return part
 
     def staged_path(self, part: Part, table: str) -> Path:

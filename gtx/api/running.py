@@ -18,7 +18,7 @@ from gtx.cascade.limits import FEWEST_BOTS
 from gtx.cascade.registry import is_in_use, model_in_use, named_model_path
 from gtx.etl.errors import InputError
 from gtx.etl.store import Store, StoreLike
-from gtx.featurestore.labels.views import labellable
+from gtx.featurestore.labels.views import USER_LABELS, labellable
 from gtx.featurestore.scores import scores_behind, scores_path
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
 
@@ -113,7 +113,7 @@ def _train(store: Store, addresses: Any) -> Trained:
 
     log.info("Training a model.")
     is_file = isinstance(addresses, str | os.PathLike) and os.path.isfile(addresses)  # noqa: PTH113
-    has_labels = store.manifest().parts_with("user_labels")
+    has_labels = store.manifest().parts_with(USER_LABELS)
     return train(labels=addresses if is_file and not has_labels else None, name=MODEL_NAME, store=store)
 
 

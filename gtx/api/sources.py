@@ -26,6 +26,10 @@ def has_node(rpc: str | None) -> bool:
     return rpc is not None or bool(os.environ.get("ETH_RPC_URL"))
 
 
+def has_etherscan(url: str | None) -> bool:
+    return url is not None or any(map(os.environ.get, ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL")))
+
+
 @contextmanager
 def open_node(
     store: StoreLike,

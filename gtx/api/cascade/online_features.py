@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import logging
-import os
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import polars as pl
 
 from gtx.api.saving import unless_read_only
+from gtx.api.sources import has_etherscan, has_node
 from gtx.cascade.provenance import Provenance
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import SourceError, name_some
@@ -34,9 +34,7 @@ class Source:
 
     @property
     def is_configured(self) -> bool:
-        variables = ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL", "ETH_RPC_URL")
-        is_given = self.rpc is not None or self.etherscan_url is not None
-        return is_given or any(map(os.environ.get, variables))
+        return has_node(self.rpc) or has_etherscan(self.etherscan_url)
 
 
 class OnlineFeatures(NamedTuple):

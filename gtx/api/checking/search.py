@@ -1,13 +1,12 @@
 """Fetch what a check needs and the store lacks: names, histories, and the blocks likeliest to settle it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gtx.api.checking.subjects import Subject
 from gtx.api.lookups import Lookups
-from gtx.api.sources import has_node
+from gtx.api.sources import has_etherscan, has_node
 from gtx.cascade.registry import model_in_use
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import GtxError
@@ -29,13 +28,8 @@ class Sources:
     rate: float | None
 
     @property
-    def has_etherscan(self) -> bool:
-        variables = ("ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL")
-        return self.etherscan_url is not None or any(map(os.environ.get, variables))
-
-    @property
     def is_set(self) -> bool:
-        return self.has_etherscan or has_node(self.rpc) or self.archive_url is not None
+        return has_etherscan(self.etherscan_url) or has_node(self.rpc) or self.archive_url is not None
 
 
 def resolve_names(chain: Lookups, subjects: Sequence[Subject]) -> None:
@@ -60,17 +54,18 @@ def find_transactions(store: Store, chain: Lookups, subjects: Sequence[Subject])
 
 def fetch_histories(store: Store, sources: Sources, accounts: Sequence[Subject]) -> None:
     """Few nodes can list an address's transactions, so Etherscan wins, and a node may refuse."""
-    if not accounts or not (sources.has_etherscan or has_node(sources.rpc)):
+    from_etherscan = has_etherscan(sources.etherscan_url)
+    if not accounts or not (from_etherscan or has_node(sources.rpc)):
         return
     from gtx.api.fetching.histories import look_up_histories
 
     addresses = list(dict.fromkeys(account.key for account in accounts))
-    rpc = None if sources.has_etherscan else sources.rpc
+    rpc = None if from_etherscan else sources.rpc
     with _failing(accounts):
         reasons = look_up_histories(store, addresses, rpc, sources.etherscan_url, rate=sources.rate)
         for account in accounts:
             if account.key in reasons:
-                (account.fail if sources.has_etherscan else account.notes.append)(reasons[account.key])
+                (account.fail if from_etherscan else account.notes.append)(reasons[account.key])
 
 
 def search_blocks(

@@ -1,11 +1,10 @@
 """Fetch accounts' histories from Etherscan or a node."""
 
 import logging
-import os
 
 from gtx.api.fetching.blocks import on_node
 from gtx.api.fetching.request import FetchPlan, Request
-from gtx.api.sources import open_etherscan, open_node
+from gtx.api.sources import has_etherscan, has_node, open_etherscan, open_node
 from gtx.etl.errors import InputError
 from gtx.etl.sources.files.tables.addresses import AddressesLike, read_addresses
 from gtx.etl.sources.history_fetch import FetchedHistories, HistoryPlan, fetch_histories, plan_histories
@@ -55,8 +54,7 @@ def _come_from_node(rpc: str | None, etherscan_url: str | None) -> bool:
         raise InputError("Histories come from one source. Give --rpc or --etherscan-url, not both.")
     if rpc is not None or etherscan_url is not None:
         return rpc is not None
-    has_etherscan = os.environ.get("ETHERSCAN_API_KEY") or os.environ.get("GTX_ETHERSCAN_URL")
-    return bool(os.environ.get("ETH_RPC_URL")) and not has_etherscan
+    return has_node(None) and not has_etherscan(None)
 
 
 def _from_node(request: Request, addresses: AddressesLike) -> FetchedHistories | FetchPlan:
