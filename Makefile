@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo check test lint types benchmark browser
@@ -25,9 +25,9 @@ types: .venv/.installed
 benchmark: .venv/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	$(BIN)/python -m compileall -q gtx etl sql featurestore cascade
 	touch $@
 

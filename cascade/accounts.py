@@ -1,7 +1,5 @@
 """Labelled accounts as arrays, and the splits that keep each bot's senders together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,17 +1,11 @@
 """Turn scores into probabilities at the real share of attackers, and choose the threshold."""
 
-from __future__ import annotations
-
-from typing import TypeVar
-
 import msgspec
 import numpy as np
 
 from gtx.etl.errors import InputError
 
 from .accounts import Accounts
-
-Share = TypeVar("Share", float, np.ndarray)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -116,7 +110,9 @@ def with_thresholds(
     return Calibration(slopes, intercept, float(THRESHOLDS[best[len(best) // 2]]), assured)
 
 
-def wilson_interval(share: Share, trials: Share, z: float = 1.96) -> tuple[Share, Share]:
+def wilson_interval[Share: (float, np.ndarray)](
+    share: Share, trials: Share, z: float = 1.96
+) -> tuple[Share, Share]:
     """Bounds on a share seen in so many independent trials; 95% two-sided by default."""
     centre = trials * share + z**2 / 2
     margin = z * (trials * share * (1 - share) + z**2 / 4) ** 0.5

@@ -1,7 +1,5 @@
 """The fitted cascade: from features to a probability, with numpy alone."""
 
-from __future__ import annotations
-
 import msgspec
 import numpy as np
 

@@ -1,7 +1,5 @@
 """A trained model: the classifier, what it knows of its features, and the evidence for it."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,8 +13,6 @@ import safetensors.numpy
 
 from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError
-
-Record = TypeVar("Record", bound=msgspec.Struct)
 
 FORMAT = 2
 _KEY = "gtx"
@@ -41,7 +39,7 @@ def write_record(record: msgspec.Struct, path: Path) -> None:
     write_atomically(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
 
-def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
+def read_record[Record: msgspec.Struct](path: Path, kind: type[Record], remedy: str) -> Record:
     noun = kind.__name__.lower()
     if not path.is_file():
         raise InputError(f"There is no {noun} file at {path}. {remedy}")

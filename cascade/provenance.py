@@ -1,7 +1,5 @@
 """What a model knows of its features, and which other features it therefore accepts."""
 
-from __future__ import annotations
-
 import logging
 
 import msgspec

@@ -3,8 +3,6 @@
 The model in use is a copy of one of the named ones, so putting another to use loses nothing.
 """
 
-from __future__ import annotations
-
 import filecmp
 import re
 from pathlib import Path

@@ -2,21 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gtx.etl.runtime.runner import open_threads
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_THREADS = min(os.cpu_count() or 1, 8)  # each holds a kernel matrix
+_THREADS = min(os.process_cpu_count() or 1, 8)  # each holds a kernel matrix
 _BATCH_ROWS = 2048
 
 
-def map_on_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_on_threads[Item, Result](task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with threadpool_limits(1), open_threads(_THREADS) as runner:
         results = dict(runner.map(lambda numbered: (numbered[0], task(numbered[1])), enumerate(items)))
     return [results[number] for number in range(len(results))]

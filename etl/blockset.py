@@ -1,7 +1,5 @@
 """Sets of block numbers, held as ranges."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 

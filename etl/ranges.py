@@ -98,6 +98,6 @@ def _listed_in(path: Path) -> list[int]:
 
     try:
         numbers = pl.read_parquet(path, columns=["block_number"], glob=False).to_series().cast(pl.UInt64)
-    except (OSError, pl.exceptions.PolarsError):
+    except OSError, pl.exceptions.PolarsError:
         raise InputError(f"--blocks {path} must be a Parquet file with a block_number column.") from None
     return numbers.drop_nulls().unique().to_list()

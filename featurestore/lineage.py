@@ -1,7 +1,5 @@
 """What a stored result was made from, and whether that has changed since."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import msgspec
@@ -41,7 +39,7 @@ def behind(store: Store, result: Path) -> list[str]:
         return []
     try:
         lineage = msgspec.json.decode(_record_of(result).read_bytes(), type=Lineage)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         lineage = None
     if lineage is None or lineage.result != checksum_of(result):
         return ["The model, labels and blocks of that time were not recorded."]

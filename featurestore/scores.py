@@ -1,7 +1,5 @@
 """The newest scoring, which the `scores` view shows."""
 
-from __future__ import annotations
-
 import io
 import logging
 from pathlib import Path

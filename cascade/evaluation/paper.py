@@ -3,8 +3,6 @@
 Its stages split the accounts differently, so the first has trained on most of the second's test set.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The paper's Table I over repeated splits, with baselines and an ablation of the edges beside it."""
 
-from __future__ import annotations
-
 import dataclasses
 import time
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Held-out results, as training and evaluation report them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import msgspec

@@ -1,7 +1,5 @@
 """Scaling: by ranks, which suits heavy tails, or by standard deviations, as in the paper."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import msgspec

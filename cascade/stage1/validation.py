@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from ..accounts import Accounts
 from .scaling import RankScaling
-
-Learner = TypeVar("Learner")
 
 FOLDS = 4
 
@@ -26,7 +23,7 @@ class ScaledSample:
     ranks: np.ndarray  # (accounts, columns)
     seed: int
 
-    def cross_validate(
+    def cross_validate[Learner](
         self,
         fit: Callable[[np.ndarray, np.ndarray], Learner],
         predict: Callable[[Learner, np.ndarray], np.ndarray],
@@ -42,4 +39,4 @@ class ScaledSample:
 
 def class_weights(labels: np.ndarray) -> np.ndarray:
     """A weight for each account, which goes half the way to giving both classes an equal say."""
-    return np.where(labels, np.sqrt(max((~labels).sum(), 1) / max(labels.sum(), 1)), 1)
+    return np.asarray(np.where(labels, np.sqrt(max((~labels).sum(), 1) / max(labels.sum(), 1)), 1))

@@ -1,7 +1,5 @@
 """The node network: suspects are linked to suspected training accounts that resemble them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import msgspec

@@ -1,14 +1,13 @@
 """Fit the second stage with torch-geometric, in rounds of a few epochs, until validation stops improving."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch_geometric.nn import GATConv
 
+from .attention_layer import attention_layer
 from .network import NEGATIVE_SLOPE, Neighbourhood, Network
 
 _MOST_ROUNDS = 10
@@ -41,16 +40,15 @@ class Attention(torch.nn.Module):
             for array in (graph.sent, graph.seen.inputs, gaps)
         )
         self.edges = torch.tensor(np.stack([sources, targets]), device=device)
-        with _discarding_temporary_files():  # torch-geometric generates code, and never deletes the files
-            self.layer = GATConv(
-                (self.sent.shape[1], self.inputs.shape[1]),
-                hidden,
-                heads,
-                negative_slope=NEGATIVE_SLOPE,
-                add_self_loops=False,
-                edge_dim=gaps.shape[1],
-                residual=True,
-            )
+        self.layer = attention_layer(
+            (self.sent.shape[1], self.inputs.shape[1]),
+            hidden,
+            heads,
+            negative_slope=NEGATIVE_SLOPE,
+            add_self_loops=False,
+            edge_dim=gaps.shape[1],
+            residual=True,
+        )
         self.dropout = torch.nn.Dropout(dropout)
         # With a readout of zeros, training starts from the offsets.
         self.readout = torch.nn.Parameter(torch.zeros(heads, hidden))
@@ -140,13 +138,3 @@ def _repeatable(seed: int) -> Iterator[torch.device]:
         torch.set_num_threads(threads)
         if switch_determinism:
             torch.use_deterministic_algorithms(False)
-
-
-@contextmanager
-def _discarding_temporary_files() -> Iterator[None]:
-    usual = tempfile.tempdir
-    try:
-        with tempfile.TemporaryDirectory() as tempfile.tempdir:
-            yield
-    finally:
-        tempfile.tempdir = usual

@@ -1,7 +1,5 @@
 """Fit the cascade. Its settings are fixed: validation by bot only weighs the learners and sets thresholds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple

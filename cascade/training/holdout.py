@@ -1,7 +1,5 @@
 """Train a model on labelled accounts, and test it on bots that it never saw."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

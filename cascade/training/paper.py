@@ -1,7 +1,5 @@
 """GasTrace as its paper describes it (arXiv 2405.19971, section II): a tuned SVM, then a tuned network."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import msgspec

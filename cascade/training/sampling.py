@@ -1,7 +1,5 @@
 """Choose which of very many accounts to learn from, and which to validate on."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

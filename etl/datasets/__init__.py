@@ -3,8 +3,6 @@
 Opening a store imports them all, so they import Arrow only inside their functions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module

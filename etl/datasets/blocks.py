@@ -1,7 +1,5 @@
 """One row per block."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

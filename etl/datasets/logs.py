@@ -1,7 +1,5 @@
 """One row per log of the stored blocks. Imported blocks can lack this table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """One row per transaction of the stored blocks, with the fields of its receipt."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

@@ -8,16 +8,15 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from distributed import Client, KilledWorker, Worker, WorkerPlugin
+from distributed import Client, KilledWorker
 
 from ..errors import InputError, SourceError, name_some
 from .runner import Runner
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _WAIT_SECONDS = 10
 _LONGEST_SILENCE_SECONDS = 60  # from the scheduler or a worker
@@ -49,7 +48,7 @@ def _open_client(scheduler: str) -> Iterator[Client]:
         with ThreadPool(1) as patience:
             options = {"timeout": _WAIT_SECONDS, "set_as_default": False}
             client = patience.apply_async(Client, (scheduler,), options).get(_WAIT_SECONDS + 2)
-    except (OSError, ValueError, multiprocessing.TimeoutError):
+    except OSError, ValueError, multiprocessing.TimeoutError:
         raise InputError(
             "No Dask scheduler answers at the address in --scheduler. Give the one that `dask scheduler` "
             "prints, such as tcp://HOST:8786."
@@ -61,21 +60,12 @@ def _open_client(scheduler: str) -> Iterator[Client]:
             client.close(timeout=_WAIT_SECONDS)
 
 
-class _NoProfiler(WorkerPlugin):
-    """Dask's profiler can deadlock a worker on Python 3.11 (python/cpython#106883)."""
-
-    def setup(self, worker: Worker) -> None:
-        if sampling := worker.periodic_callbacks.pop("profile", None):
-            sampling.stop()
-
-
 async def _prepare_workers(client: Any, folder: Path) -> dict[str, bool]:
     """Return whether each worker sees the folder. On its own loop, a client's methods are coroutines."""
     try:
         with suppress(TimeoutError):
             await client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         async with asyncio.timeout(_LONGEST_SILENCE_SECONDS + _WAIT_SECONDS):
-            await client.register_plugin(_NoProfiler(), name="gtx-no-profiler")
             return dict(await client.run(Path.is_dir, folder, on_error="ignore"))
     except TimeoutError:
         raise SourceError("A Dask worker is frozen. Restart it, and rerun.") from None
@@ -90,13 +80,13 @@ class _Cluster(Executor):
         self._client, self._loop = client, client.loop.asyncio_loop  # type: ignore[union-attr]
         self._lost = asyncio.run_coroutine_threadsafe(self._watch(), self._loop)
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         return self.start(self._run(fn, *args, **kwargs))
 
-    def start(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    def start[Result](self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(self._unless_lost(work), self._loop)
 
-    async def _unless_lost(self, work: Coroutine[Any, Any, Result]) -> Result:
+    async def _unless_lost[Result](self, work: Coroutine[Any, Any, Result]) -> Result:
         task = asyncio.ensure_future(work)
         try:
             while not task.done():
@@ -107,7 +97,7 @@ class _Cluster(Executor):
         finally:
             task.cancel()
 
-    async def _run(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
+    async def _run[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
         if self._client.status != "running":
             raise SourceError(_SCHEDULER_LOST)
         future = self._client.submit(fn, *args, pure=False, **kwargs)
@@ -118,7 +108,7 @@ class _Cluster(Executor):
                 "Several workers died or froze on one task, most likely out of memory. Give them more, "
                 "and rerun: finished work is kept."
             ) from None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             if future.status == "error":  # the task's own, such as a full disk
                 raise
             raise SourceError(_SCHEDULER_LOST) from None

@@ -15,11 +15,9 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import GtxError
-
-Result = TypeVar("Result")
 
 # Workers pass large buffers between threads. These settings reuse them, in place of new pages for each.
 _ENVIRONMENT = {
@@ -32,7 +30,7 @@ _ENVIRONMENT = {
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class ProcessPool(ThreadPoolExecutor):
@@ -55,7 +53,7 @@ class ProcessPool(ThreadPoolExecutor):
             far_end.close()
             self._idle.put(connection)
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         return super().submit(self._run, (fn, args, kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -73,7 +71,7 @@ class ProcessPool(ThreadPoolExecutor):
         try:
             connection.send(task)
             result, error = connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise GtxError(
                 "A worker process died, most likely out of memory. Rerun: finished work is kept."
             ) from None

@@ -6,12 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from queue import SimpleQueue
-from typing import TypeVar
 
 from .interrupts import ctrl_c_deferred
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -22,7 +18,7 @@ class Runner:
     workers: int  # the most tasks that run at once
     is_remote: bool = False
 
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield results as they finish. An item is drawn only when a worker is free for it."""
         if self.executor is None:
             yield from map(task, items)

@@ -22,7 +22,7 @@ def retry_after_seconds(headers: Mapping[str, str]) -> float:
 
     try:
         return min(Retry().parse_retry_after(headers.get("Retry-After", "0")), _LONGEST_RETRY_AFTER_SECONDS)
-    except (InvalidHeader, ValueError, OverflowError):
+    except InvalidHeader, ValueError, OverflowError:
         return 0
 
 

@@ -82,7 +82,7 @@ def missing_from(manifest: Manifest, blocks: BlockSet, *, every_table: bool = Fa
     return blocks - blocks_of(part for part in manifest.parts if tables <= part.files.keys())
 
 
-def commit_staged(store: Store, staged: Generator[Staged, None, None], outcome: Outcome, final: int) -> None:
+def commit_staged(store: Store, staged: Generator[Staged], outcome: Outcome, final: int) -> None:
     """Commit each part as it comes, or several together where the manifest is slow to replace.
 
     Blocks above `final` could still be reorganised when the download began.

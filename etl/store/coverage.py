@@ -53,7 +53,7 @@ class Coverage:
         return address_coverage(self.reader, self.tags)
 
     @property
-    def without_lookups(self) -> "Coverage":
+    def without_lookups(self) -> Coverage:
         """What decides a snapshot's default accounts and blocks. Lookups count only if there is no other."""
         tags = {part.tag for part in self.reader.manifest.parts_with(COVERAGE)}
         return Coverage(self.reader, tags - {LOOKED_UP}) if tags > {LOOKED_UP} else self

@@ -1,7 +1,5 @@
 """Read and write single files of a store. Nothing here takes a lock."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Open a store to read one version of it, or to change it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator

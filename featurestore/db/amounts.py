@@ -3,8 +3,6 @@
 DuckDB holds them as BIGNUM, which its own methods hand over as text, as opaque bytes or not at all.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import wraps

@@ -21,12 +21,12 @@ _ELEMENTARY = {
 
 
 class Array(NamedTuple):
-    item: "AbiType"
+    item: AbiType
     length: int | None  # None if each value states its own
 
 
 class Field(NamedTuple):
-    type: "AbiType"
+    type: AbiType
     name: str  # may be empty
     indexed: bool = False
 

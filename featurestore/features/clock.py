@@ -1,7 +1,5 @@
 """Turn an as-of moment and a lookback into blocks, by the block times that a store knows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime

@@ -64,7 +64,7 @@ def _rank_correlations(columns: pl.DataFrame) -> NDArray[np.float64]:
 def _areas_under_roc(known: pl.DataFrame, names: list[str], attackers: int) -> NDArray[np.float64]:
     """The chance that an attacker has a higher value than a normal account, with ties as a half."""
     mean_ranks = known.select(pl.col(names).rank().filter(pl.col("label") == 1).mean()).row(0)
-    return (np.array(mean_ranks, dtype=np.float64) - (attackers + 1) / 2) / (known.height - attackers)
+    return np.asarray((np.array(mean_ranks, float) - (attackers + 1) / 2) / (known.height - attackers))
 
 
 def _verdicts(

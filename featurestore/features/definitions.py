@@ -1,7 +1,5 @@
 """What a table of features means: the set, its window, and the user's own SQL."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import shlex

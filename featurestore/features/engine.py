@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.runtime.processes import usable_cores
@@ -28,8 +28,6 @@ from ..db import connection
 from ..db.workspace import Database, share_memory, workspace
 from .definitions import SETS, FeatureDefinition, columns_of
 from .index import TABLES, indexed_activity
-
-Result = TypeVar("Result")
 
 BATCH_TRANSACTIONS = 750_000
 _PREFIXES = 16**4
@@ -85,7 +83,7 @@ def window_macro(seconds: int) -> str:
     return f"CREATE MACRO window_seconds() AS {int(seconds)}"
 
 
-def map_batches(
+def map_batches[Result](
     task: Callable[[Batch], Result],
     reader: StoreReader,
     definition: FeatureDefinition,

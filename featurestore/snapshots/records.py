@@ -1,7 +1,5 @@
 """The snapshots in a store's `features/` folder: a Parquet file each, and a record of what it holds."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`gtx features`: build snapshots, and read from them."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Iterable, Sequence

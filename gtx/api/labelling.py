@@ -1,7 +1,5 @@
 """`gtx label`: find the attacks in the stored blocks, and label accounts by them."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Fetch just what a question needs, without changing the blocks that a snapshot sees by default."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property

@@ -1,7 +1,5 @@
 """`gtx sql`: the store's views in DuckDB."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -76,6 +76,6 @@ def _fails(load: Callable[[], object]) -> bool:
         load()
     except PermissionError:  # no fault of the file's
         raise
-    except (GtxError, pa.ArrowException, OSError, ValueError):
+    except GtxError, pa.ArrowException, OSError, ValueError:
         return True
     return False

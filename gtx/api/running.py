@@ -1,7 +1,5 @@
 """`gtx run`: the whole job, from an empty store to the report."""
 
-from __future__ import annotations
-
 import logging
 import os
 from dataclasses import dataclass, replace

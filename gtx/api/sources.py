@@ -1,7 +1,5 @@
 """Open the source that the options or the environment name. It must serve the store's chain."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Iterator

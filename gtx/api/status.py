@@ -1,7 +1,5 @@
 """`gtx status`: what a store holds, and what to run next."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 

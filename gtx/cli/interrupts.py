@@ -4,8 +4,6 @@ Python alone can miss it. DuckDB looks for signals only between tasks, which can
 just before a blocking call does not end the call. A finalizer or a library may drop the KeyboardInterrupt.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import sys

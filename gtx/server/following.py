@@ -3,12 +3,9 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Followed(Generic[Value]):
+class Followed[Value]:
     def __init__(self, load: Callable[[], Value], paths: Sequence[Path]) -> None:
         self._load, self._paths = load, paths
         self._loading = asyncio.Lock()

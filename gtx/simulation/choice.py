@@ -13,7 +13,7 @@ class Choice:
         self.numbers, self.bounds = numbers, np.cumsum(weights) / weights.sum()
 
     @classmethod
-    def by_rank(cls, numbers: Array, skew: float = 1) -> "Choice":
+    def by_rank(cls, numbers: Array, skew: float = 1) -> Choice:
         """Zipf's law: with a skew of 1, the second number is half as likely as the first, and so on."""
         return cls(numbers, np.arange(1, len(numbers) + 1) ** -float(skew))
 

@@ -49,7 +49,7 @@ class Population:
 
     def is_working(self, bot: Array, block: Array) -> Array:
         """Some bots rest half of the time, so that later blocks hold bots that earlier ones do not."""
-        return np.where(self._is_seasonal[bot], (block + self._phase[bot]) // _SEASON_BLOCKS % 2 == 0, True)
+        return np.asarray(~self._is_seasonal[bot] | ((block + self._phase[bot]) // _SEASON_BLOCKS % 2 == 0))
 
     def _number(self, count: int) -> Array:
         self._count += int(count)
@@ -76,7 +76,7 @@ class Population:
         self.bots: dict[roles.Role, Choice] = {}
         by_role = np.split(np.arange(total), np.cumsum(list(counts.values()))[:-1])
         for role, bots in zip(counts, by_role, strict=True):
-            self.members[role] = self._number(senders[bots].sum())
+            self.members[role] = self._number(int(senders[bots].sum()))
             weights = (1.0 + rng.permutation(len(bots))) ** -1.1  # a few large bots, and many small ones
             if role is roles.ATTACKER:
                 weights[0] = weights[1:].sum() * _LEADING_BOT_SHARE / (1 - _LEADING_BOT_SHARE) or 1

@@ -76,7 +76,7 @@ def place_bids(
     bid = np.floor(np.maximum(surplus, 0) * population.bid_share[schedule.sender]) * bids
     is_direct = population.pays_builder_directly[schedule.sender]
     details.tip_share[bids] = (bid * ~is_direct / details.gas_used / base_fee)[bids]
-    return np.where(is_direct, bid, 0)
+    return np.asarray(np.where(is_direct, bid, 0))
 
 
 def _recipients(population: Population, schedule: Schedule, target: Array, rng: np.random.Generator) -> Array:

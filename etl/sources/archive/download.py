@@ -1,7 +1,5 @@
 """Download only those parts of a Parquet file that hold the wanted columns and blocks."""
 
-from __future__ import annotations
-
 import mmap
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor

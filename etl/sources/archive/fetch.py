@@ -42,7 +42,7 @@ def fetch_from_archive(
     outcome.missing = blocks - store.manifest().covered("logs")
 
 
-def _claiming(store: Store, chain_id: int, results: Iterator[Staged]) -> Generator[Staged, None, None]:
+def _claiming(store: Store, chain_id: int, results: Iterator[Staged]) -> Generator[Staged]:
     """The store is bound to the chain only once there is something to put into it."""
     is_claimed = False
     for staged in results:
@@ -69,7 +69,7 @@ def _stage_chunk(store: Store, archive: Archive, blocks: BlockSet, advance: Adva
     return total
 
 
-def _download_pieces(archive: Archive, blocks: BlockSet, advance: Advance) -> Generator[Piece, None, None]:
+def _download_pieces(archive: Archive, blocks: BlockSet, advance: Advance) -> Generator[Piece]:
     headers = archive.connections.submit(_headers_with_parent, archive, blocks)
     transactions, logs = archive.connections.map(partial(archive.file, blocks=blocks), (TRANSACTIONS, LOGS))
     download([transactions, logs], archive.connections, lambda share: advance(share * len(blocks)))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import pyarrow as pa
 
@@ -14,15 +13,13 @@ from ...runtime.tasks import open_runner
 from ...store import Store
 from .archive import Archive, by_chunk
 
-Result = TypeVar("Result")
-
-Task = Callable[[Store, Archive, BlockSet, Advance], Result]
+type Task[Result] = Callable[[Store, Archive, BlockSet, Advance], Result]
 
 _CHUNKS_AT_ONCE = 3  # one is converted while the next two download
 
 
 @contextmanager
-def map_chunks(
+def map_chunks[Result](
     doing: str,
     task: Task[Result],
     store: Store,
@@ -40,7 +37,7 @@ def map_chunks(
             yield runner.map(lambda own: task(store, archive, own, advance), chunks)
 
 
-def _advancing(results: Iterator[tuple[int, Result]], advance: Advance) -> Iterator[Result]:
+def _advancing[Result](results: Iterator[tuple[int, Result]], advance: Advance) -> Iterator[Result]:
     for done, result in results:
         advance(done)
         yield result
@@ -58,7 +55,7 @@ def _system_allocator() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _RemoteTask(Generic[Result]):
+class _RemoteTask[Result]:
     task: Task[Result]
     store: Store
     url: str = field(repr=False)  # Dask logs a failed task, and a URL can hold a password

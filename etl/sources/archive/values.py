@@ -51,8 +51,8 @@ def _from_hex(texts: pa.Array, width: int | None) -> pa.Array:
 def _from_little_endian(values: pa.Array) -> pa.Array:
     """Unsigned 128 or 256 bits. As from a node, an amount past 38 digits is null, never wrapped."""
     width = values.type.byte_width // 8
-    words = np.frombuffer(values.buffers()[1], "<u8", len(values) * width, 8 * width * values.offset)
-    words = words.reshape(-1, width)
+    flat = np.frombuffer(values.buffers()[1], "<u8", len(values) * width, 8 * width * values.offset)
+    words = flat.reshape(-1, width)
     fits = (words[:, 1] < _HIGH_WORD_LIMIT) & ~words[:, 2:].any(axis=1)
     if values.null_count:
         fits &= np.from_dlpack(values.is_valid().cast(pa.uint8())).astype(bool)

@@ -34,7 +34,7 @@ class EtherscanSource:
                 module="proxy", action="eth_getBlockByNumber", tag="finalized", boolean="false"
             )
             return int(block["number"], 16)
-        except (Refused, TypeError, KeyError, ValueError):
+        except Refused, TypeError, KeyError, ValueError:
             margin = _FINALITY_SECONDS / CHAINS.get(self.chain_id, CHAINS[MAINNET]).block_seconds
             return max(0, self._head() - int(margin))
 
@@ -49,7 +49,7 @@ class EtherscanSource:
                 return int(
                     self.client.call(module="block", action="getblockreward", blockno=number)["timeStamp"]
                 )
-        except (Refused, TypeError, KeyError, ValueError):
+        except Refused, TypeError, KeyError, ValueError:
             raise SourceError(
                 f"{self.client.host} gives no time for block {number}. Give --blocks."
             ) from None
@@ -61,7 +61,7 @@ class EtherscanSource:
             head = self.client.call(module="block", action="eth_block_number")
         try:
             return int(head, 16)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SourceError(f"{self.client.host} names no newest block. Check --etherscan-url.") from None
 
     def pages(self, address: str, first: int, last: int) -> Iterator[Page]:

@@ -1,12 +1,10 @@
 """JSON-RPC calls to one node: batched, throttled and retried."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
@@ -21,7 +19,6 @@ from .transport import Transport, Unreachable
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _TOO_LARGE = Cause.BATCH_TOO_LONG | Cause.REPLY_TOO_LARGE
 _BACKOFF = wait_exponential(multiplier=0.1, max=8)
@@ -87,14 +84,14 @@ class Node:
     def batch_size(self, method: str) -> int:
         return int(min(self.limits.batch_size(method), self.throttle.burst))
 
-    def call(self, method: str, *params: object, kind: type[Result]) -> Result:
+    def call[Result](self, method: str, *params: object, kind: type[Result]) -> Result:
         """One result, which must not be null."""
         answer = self.ask_until(lambda: self.ask(method, [params], kind)[0])
         if isinstance(answer, Unanswered):
             raise Unreachable(f"{self.host} keeps failing {method}: {answer.reason}.")
         return answer
 
-    def ask_until(
+    def ask_until[Result](
         self,
         ask: Callable[[], Result],
         is_right: Callable[[Result], bool] = lambda got: type(got) is not Unanswered,
@@ -108,7 +105,9 @@ class Node:
         )
         return retrying(ask)
 
-    def ask(self, method: str, params: Sequence[object], kind: type[Result]) -> list[Result | Unanswered]:
+    def ask[Result](
+        self, method: str, params: Sequence[object], kind: type[Result]
+    ) -> list[Result | Unanswered]:
         """Call a method once for each of `params`. Raises only where no call could succeed."""
         waiting, started = dict(enumerate(params)), time.monotonic()
         answers: dict[int, Any] = {}

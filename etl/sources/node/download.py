@@ -36,7 +36,7 @@ def download(
             if size >= _PART_BYTES or time.monotonic() - since >= _PART_SECONDS:
                 yield held
                 held, size, since = BlockRows(), 0, time.monotonic()
-    except (SourceError, KeyboardInterrupt):
+    except SourceError, KeyboardInterrupt:
         yield held
         raise
     yield held

@@ -1,14 +1,12 @@
 """An HTTP response as JSON-RPC replies."""
 
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from .transport import Response, Unreachable
-
-Result = TypeVar("Result")
 
 
 class Fault(Struct, gc=False):
@@ -16,7 +14,7 @@ class Fault(Struct, gc=False):
     message: str = ""
 
 
-class Reply(Struct, Generic[Result], gc=False):
+class Reply[Result](Struct, gc=False):
     id: int | str | None = None
     result: Result | None = None
     error: Fault | str | None = None
@@ -40,7 +38,7 @@ def parse(response: Response, kind: Any) -> list[Reply[Any]]:
             replies = _decode(response.body, Reply[kind])
         except msgspec.ValidationError:  # one malformed result must not cost the others of its batch
             replies = [_checked(reply, kind) for reply in _decode(response.body, _UncheckedReply)]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         replies = []
     if response.status != 200 and not any(reply.error for reply in replies):
         text = response.body[:2000].decode(errors="replace")

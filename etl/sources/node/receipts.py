@@ -43,7 +43,7 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
         ):
             return Unanswered("it has more receipts than transactions")
         receipts = [receipt_of[transaction.hash] for transaction in transactions]
-        if not all(map(_agree, transactions, receipts)):
+        if not all(map(_agree, transactions, receipts, strict=False)):
             return Unanswered("a transaction and its receipt differ in sender, recipient or type")
     block.transactions, block.receipts = transactions, tuple(receipts)
     try:

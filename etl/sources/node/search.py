@@ -1,7 +1,5 @@
 """Account histories from a node's Otterscan index, as erigon and anvil keep."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterator

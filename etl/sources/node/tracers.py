@@ -1,7 +1,5 @@
 """Ask a node for traces, in whichever of the two formats it has, and read them as calls."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial

@@ -3,8 +3,6 @@
 Modules that are slow to import are imported where they are used, so that only the workers pay for them.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Generator, Iterator
@@ -53,7 +51,7 @@ def open_workers(
 
 def stage_blocks(
     store: Store, node: Node, blocks: BlockSet, advance: Advance, runner: Runner | None
-) -> Generator[Staged, None, None]:
+) -> Generator[Staged]:
     """Download and stage blocks on the workers, and here if they are not worth it."""
     if runner and (runner.is_remote or len(blocks) >= _FEWEST_BLOCKS):
         blocks = yield from _stage_on_workers(store, node, blocks, advance, runner)

@@ -1,7 +1,5 @@
 """`gtx cascade evaluate`."""
 
-from __future__ import annotations
-
 from statistics import mean
 
 import polars as pl

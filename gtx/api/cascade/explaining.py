@@ -1,7 +1,5 @@
 """`gtx cascade explain`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import polars as pl

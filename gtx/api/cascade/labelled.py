@@ -1,7 +1,5 @@
 """The labelled accounts that `train` and `evaluate` learn from."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass
 

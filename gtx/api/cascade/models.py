@@ -1,7 +1,5 @@
 """`gtx cascade list`, `use` and `compare`, and finding the model that a command is to use."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Features of named accounts over a model's span, from histories brought up to date if a source is set."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass
 from typing import NamedTuple, cast

@@ -1,7 +1,5 @@
 """`gtx cascade score`."""
 
-from __future__ import annotations
-
 import logging
 from functools import partial
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """`gtx cascade train`."""
 
-from __future__ import annotations
-
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass

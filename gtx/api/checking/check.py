@@ -1,7 +1,5 @@
 """`gtx check`: use what is stored, fetch what is lacking, and judge."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """`gtx fetch`."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Fetch whole blocks from a node or the archive. Each source is imported only once it is chosen."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import nullcontext
 from functools import partial

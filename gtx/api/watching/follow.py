@@ -1,7 +1,5 @@
 """`gtx fetch --follow`: keep a store at the chain's head, and report the attacks in each new block."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The record of what a watch has reported."""
 
-from __future__ import annotations
-
 import msgspec
 
 from gtx.api.watching.events import Attack, Event, Sandwich, Suspect, Withdrawn

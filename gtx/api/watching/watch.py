@@ -1,7 +1,5 @@
 """`gtx fetch --follow --score`: report sandwiches and suspects as their blocks arrive."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager

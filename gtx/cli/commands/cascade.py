@@ -252,7 +252,7 @@ def use(
     )
 
 
-def _print_figures(rows: "pl.DataFrame", format: Format | None, output: Path | None) -> None:
+def _print_figures(rows: pl.DataFrame, format: Format | None, output: Path | None) -> None:
     """A table is rounded, as training rounds it. The other formats keep every digit."""
     import polars as pl
 

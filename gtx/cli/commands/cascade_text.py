@@ -1,7 +1,5 @@
 """The results of `gtx cascade`, in words and small tables."""
 
-from __future__ import annotations
-
 import sys
 from typing import TYPE_CHECKING
 

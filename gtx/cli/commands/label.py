@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import sys
 from dataclasses import astuple, fields
 from pathlib import Path

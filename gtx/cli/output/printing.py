@@ -1,7 +1,5 @@
 """Print results: rows in any format, and summaries as JSON."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,11 +1,9 @@
 """Rows as CSV, JSON or Parquet, in batches, with wide integers kept exact."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 
@@ -13,11 +11,12 @@ from gtx.cli.options import Format
 from gtx.etl.blockset import BlockSet
 
 if TYPE_CHECKING:
+    from typing import TypeIs
+
     import duckdb
     import polars as pl
-    from typing_extensions import TypeIs
 
-    Rows: TypeAlias = pl.DataFrame | duckdb.DuckDBPyRelation
+    type Rows = pl.DataFrame | duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 50_000
 # Text that a spreadsheet would run as a formula. A signed number is not one.

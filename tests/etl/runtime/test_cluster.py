@@ -136,18 +136,12 @@ def test_a_frozen_scheduler_is_not_waited_for(cluster, store, monkeypatch):
         list(runner.map(abs, range(1000)))
 
 
-def test_a_frozen_worker_is_replaced_and_none_runs_the_profiler(cluster, store, monkeypatch, caplog):
-    def is_profiling(dask_worker):
-        return "profile" in dask_worker.periodic_callbacks
-
+def test_a_frozen_worker_is_replaced(cluster, store, monkeypatch, caplog):
     cluster.fill_up(2)
-    with Client(cluster.address, set_as_default=False) as client:
-        assert list(client.run(is_profiling).values()) == [True, True]
-        with open_runner(store.root, cluster.address) as runner:
-            assert list(client.run(is_profiling).values()) == [False, False]
-            monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 5)
-            cluster.at_the_next_task(signal.SIGSTOP)
-            assert sorted(runner.map(abs, range(-3, 0))) == [1, 2, 3]
+    with open_runner(store.root, cluster.address) as runner:
+        monkeypatch.setattr(connection, "_LONGEST_SILENCE_SECONDS", 5)
+        cluster.at_the_next_task(signal.SIGSTOP)
+        assert sorted(runner.map(abs, range(-3, 0))) == [1, 2, 3]
     assert "are frozen" in caplog.text
 
 

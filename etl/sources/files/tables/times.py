@@ -26,7 +26,7 @@ def parse_time(text: str) -> datetime:
                 for default in (datetime(2001, 1, 1), datetime(2002, 2, 2))
                 for day, year in ((False, False), (day_can_lead, False), (False, year_can_lead))
             }
-    except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+    except ValueError, OverflowError, parser.UnknownTimezoneWarning:
         raise InputError(f"Cannot read {text[:60]!r} as a date or time. {_REMEDY}") from None
     if len(readings) > 2:
         raise InputError(

@@ -25,7 +25,9 @@ def sheet_as_csv(path: Path) -> str:
                 workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
                 for dtype in ("string", "float")
             )
-            texts[name] = pl.DataFrame(map(_exact, words, numbers)).write_csv(include_header=False)
+            texts[name] = pl.DataFrame(map(_exact, words, numbers, strict=False)).write_csv(
+                include_header=False
+            )
     except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(
