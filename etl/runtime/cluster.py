@@ -2,18 +2,16 @@
 
 import asyncio
 import logging
-import multiprocessing
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
 from distributed import Client, KilledWorker
 
 from ..errors import InputError, SourceError, name_some
-from .runner import Runner
+from .runner import Runner, in_background
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +43,9 @@ def _open_client(scheduler: str) -> Iterator[Client]:
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is raised here
     try:
         # Dask's own timeout does not cover a port that accepts the connection and then stays silent.
-        with ThreadPool(1) as patience:
-            options = {"timeout": _WAIT_SECONDS, "set_as_default": False}
-            client = patience.apply_async(Client, (scheduler,), options).get(_WAIT_SECONDS + 2)
-    except OSError, ValueError, multiprocessing.TimeoutError:
+        connecting = in_background(lambda: Client(scheduler, timeout=_WAIT_SECONDS, set_as_default=False))
+        client = connecting.result(_WAIT_SECONDS + 2)
+    except OSError, ValueError:
         raise InputError(
             "No Dask scheduler answers at the address in --scheduler. Give the one that `dask scheduler` "
             "prints, such as tcp://HOST:8786."

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from queue import SimpleQueue
+from threading import Thread
 
 from .interrupts import ctrl_c_deferred
 
@@ -51,3 +52,18 @@ def open_threads(threads: int) -> Iterator[Runner]:
     finally:
         with ctrl_c_deferred():
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+@ctrl_c_deferred()
+def in_background[Result](work: Callable[[], Result]) -> Future[Result]:
+    """On a daemon thread, so that a stalled request does not keep the program from ending."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future

@@ -3,14 +3,16 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, wait
+from functools import partial
 from itertools import islice
-from multiprocessing.pool import AsyncResult, ThreadPool
 
 from ...blockset import BlockSet
 from ...datasets import schema, to_parquet
 from ...errors import SourceError
 from ...runtime.interrupts import ctrl_c_deferred
 from ...runtime.progress import Advance
+from ...runtime.runner import in_background
 from ..block_rows import BlockRows
 from .blocks import BLOCK, BLOCK_RECEIPTS, RECEIPT, Wanted, get_blocks
 from .client import Node
@@ -63,30 +65,26 @@ def estimate(node: Node, blocks: BlockSet) -> tuple[int, int, int]:
 
 
 def _batches(node: Node, numbers: Iterator[int], wanted: Wanted | None) -> Iterator[BlockRows]:
-    """Yield batches in order, and empty ones while waiting, so that the caller can keep time.
-
-    This pool's threads are daemons, so Ctrl-C does not wait for a stalled request.
-    """
-    under_way: deque[AsyncResult[BlockRows]] = deque()
+    """Yield batches in order, and empty ones while waiting, so that the caller can keep time."""
+    under_way: deque[Future[BlockRows]] = deque()
 
     def start_more() -> None:
         while len(under_way) < int(node.limits.in_flight) and (some := [*islice(numbers, _batch_size(node))]):
-            under_way.append(pool.apply_async(get_blocks, (node, some, wanted)))
+            under_way.append(in_background(partial(get_blocks, node, some, wanted)))
 
-    with ThreadPool(node.limits.most_in_flight) as pool:
+    start_more()
+    while under_way:
+        with ctrl_c_deferred():
+            is_ready = wait([under_way[0]], _TICK_SECONDS).done
+            batch = under_way.popleft().result() if is_ready else BlockRows()
         start_more()
-        while under_way:
-            with ctrl_c_deferred():
-                under_way[0].wait(_TICK_SECONDS)
-                batch = under_way.popleft().get() if under_way[0].ready() else BlockRows()
-            start_more()
-            yield batch
-            node.failed_in_a_row = 0 if batch.count else node.failed_in_a_row + len(batch.failures)
-            if node.failed_in_a_row >= _MOST_FAILURES_IN_A_ROW:
-                raise SourceError(
-                    f"{node.host} failed {node.failed_in_a_row} blocks in a row, so it has probably pruned "
-                    "them or is still syncing. Ask for other blocks, or give another --rpc."
-                )
+        yield batch
+        node.failed_in_a_row = 0 if batch.count else node.failed_in_a_row + len(batch.failures)
+        if node.failed_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+            raise SourceError(
+                f"{node.host} failed {node.failed_in_a_row} blocks in a row, so it has probably pruned "
+                "them or is still syncing. Ask for other blocks, or give another --rpc."
+            )
 
 
 def _batch_size(node: Node) -> int:
