@@ -13,6 +13,7 @@ import msgspec
 from gtx.etl.checksums import replacing_checked, require_intact
 from gtx.etl.disk import write_atomically
 from gtx.etl.errors import InputError, StoreError
+from gtx.featurestore.layout import MODEL_IN_USE
 
 if TYPE_CHECKING:
     from .evaluation.results import Evaluation
@@ -21,7 +22,7 @@ DEFAULT_NAME = "default"
 
 
 def model_path(store_dir: Path) -> Path:
-    return store_dir / "models" / "cascade.safetensors"
+    return store_dir / MODEL_IN_USE
 
 
 def model_in_use(store_dir: Path) -> Path | None:

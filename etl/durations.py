@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from .errors import InputError
 
-LengthLike = str | timedelta
+type LengthLike = str | timedelta
 
 LONGEST_SECONDS = 100 * 365 * 86_400
 

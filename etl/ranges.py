@@ -11,7 +11,7 @@ from .errors import InputError
 
 MOST_SCATTERED_BLOCKS = 1_000_000
 
-BlocksLike = str | int | Iterable[int]
+type BlocksLike = str | int | Iterable[int]
 
 _NUMBER = re.compile(r"(\d[\d_]{0,24}(?:\.\d{1,18})?)([kmb]?)")
 # Such as 17,686,110. A list of small blocks has the same shape, but ascends.

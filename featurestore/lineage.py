@@ -10,6 +10,7 @@ from gtx.etl.store.manifest import Manifest
 
 from .features.definitions import digest_of
 from .labels.views import USER_LABELS, labellable
+from .layout import MODEL_IN_USE
 from .snapshots.records import list_snapshots
 
 
@@ -44,7 +45,7 @@ def behind(store: Store, result: Path) -> list[str]:
     if lineage is None or lineage.result != checksum_of(result):
         return ["The model, labels and blocks of that time were not recorded."]
 
-    manifest, model, changes = store.manifest(), store.root / "models" / "cascade.safetensors", []
+    manifest, model, changes = store.manifest(), store.root / MODEL_IN_USE, []
     if lineage.model is not None and model.exists() and lineage.model != checksum_of(model):
         changes.append("Another model is in use.")
     if lineage.labels not in (None, labels_digest(manifest)):

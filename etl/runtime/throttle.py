@@ -64,10 +64,9 @@ class Throttle:
         """Hold back every thread's next request."""
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
-    def refused(self, sent_at: float, retry_after: float = 0) -> None:
+    def refused(self, sent_at: float) -> None:
         """Slow down, unless the request left before the last slowing and so says nothing new."""
         now = time.monotonic()
-        self.pause(retry_after)
         if sent_at > self._slowed_at:
             rate = self.rate if self.rate < _UNLIMITED_RATE else self._recent_rate(now)
             if self._accepted_in_a_row:

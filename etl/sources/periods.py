@@ -16,8 +16,8 @@ from ..ranges import BlocksLike, parse_blocks
 
 log = logging.getLogger(__name__)
 
-TimeLike = str | date
-TimeOf = Callable[[int], int]  # a block's time, in seconds since 1970
+type TimeLike = str | date
+type TimeOf = Callable[[int], int]  # a block's time, in seconds since 1970
 
 _STEPS_BEFORE_HALVING = 6
 
@@ -47,7 +47,7 @@ class Period:
         return BlockSet.between(first, after - 1)
 
 
-Selection = BlocksLike | Period
+type Selection = BlocksLike | Period
 
 
 def parse_selection(

@@ -12,8 +12,8 @@ from ..store.folder import StoreFolder
 from ..store.manifest import Manifest, blocks_of
 from ..store.merge import merge_small_parts
 
-Place = tuple[int, int]  # a transaction's block number and index
-Traces = Mapping[Place, Sequence[Call]]
+type Place = tuple[int, int]  # a transaction's block number and index
+type Traces = Mapping[Place, Sequence[Call]]
 
 _KIND, _TRACED = "traces", "traced_transactions"
 _ALL, _SOME = "all", "some"  # the tags of parts, which say how many of their blocks' transactions are traced

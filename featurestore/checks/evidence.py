@@ -54,27 +54,33 @@ class Part(NamedTuple):
 
 def standings(store: Store, addresses: Sequence[str] | None = None) -> dict[str, Standing]:
     """Of those of the addresses, or of all accounts, that proof or the user's label speaks of."""
-    rows = _rows(store, "standings", "address", Standing._fields, addresses)
+    rows = _rows(store, "standings", ["address", *Standing._fields], addresses, where=_among(addresses))
     return {address: Standing(*row) for address, *row in rows}
 
 
 def trading_blocks(store: Store, addresses: Sequence[str]) -> defaultdict[str, list[TradingBlock]]:
     found = defaultdict(list)
-    for address, *row in _rows(store, "trading_blocks", "address", TradingBlock._fields, addresses):
+    for address, *row in _rows(store, "trading_blocks", ["address", *TradingBlock._fields], addresses):
         found[address].append(TradingBlock(*row))
     return found
+
+
+def attackers_among(store: Store, addresses: Sequence[str]) -> set[str]:
+    rows = _rows(store, "participants", ["DISTINCT subject"], addresses, where="victim_hash IS NULL")
+    return {f"0x{subject.hex()}" for (subject,) in rows}
 
 
 def parts_in_attacks(store: Store, subjects: Sequence[str]) -> defaultdict[str, list[Part]]:
     """For each address or hash, the newest first."""
     found = defaultdict(list)
-    for subject, *row in _rows(store, "parts_in_attacks", "subject", Part._fields, subjects):
+    for subject, *row in _rows(store, "parts_in_attacks", ["subject", *Part._fields], subjects):
         found[subject].append(Part(*row))
     return found
 
 
 def stored_scores_of(store: Store, addresses: Sequence[str]) -> dict[str, tuple[float | None, bool]]:
-    rows = _rows(store, "stored_scores", "address", ("probability", "is_attacker"), addresses)
+    columns = ["address", "probability", "is_attacker"]
+    rows = _rows(store, "stored_scores", columns, addresses, where=_among(addresses))
     return {address: (probability, bool(is_attacker)) for address, probability, is_attacker in rows}
 
 
@@ -101,22 +107,24 @@ def stored_blocks_of(store: Store, hashes: Sequence[str]) -> dict[str, int]:
 
 
 def _rows(
-    store: Store, view: str, key: str, columns: Sequence[str], wanted: Sequence[str] | None
+    store: Store, view: str, columns: Sequence[str], checked: Sequence[str] | None, where: str = "true"
 ) -> list[tuple[Any, ...]]:
-    if wanted is not None and not wanted:
+    """Read a view, with `checked_subjects` and `checked_activity` limited to the checked subjects."""
+    if checked is not None and not checked:
         return []
-    listed = select_addresses(wanted or [])
+    subjects = f"SELECT to_bytes(address) AS subject FROM ({select_addresses(checked or [])})"
+    among = _among(checked)
+    supplied = SUPPLIED | {
+        "checked_subjects": lambda *_: subjects,
+        "checked_activity": lambda reader, _: f"FROM ({indexed_activity(reader, None)}) WHERE {among}",
+    }
+    with store.read() as reader, connect(reader, [view], supplied=supplied) as database:
+        return database.execute(f"SELECT {', '.join(columns)} FROM {view} WHERE {where}").fetchall()
+
+
+def _among(addresses: Sequence[str] | None) -> str:
+    if addresses is None:
+        return "true"
     # DuckDB skips most of the index for a few addresses that are spelt out, but parses many slowly.
-    spelt_out = ", ".join(map(literal, wanted)) if wanted and len(wanted) <= _FEW else listed
-    among = "true" if wanted is None else f"{key} IN ({spelt_out})"
-    with store.read() as reader:
-        supplied = {
-            "checked_subjects": lambda *_: f"SELECT to_bytes(address) AS subject FROM ({listed})",
-            "checked_activity": lambda *_: f"FROM ({indexed_activity(reader, None)}) WHERE {among}",
-        }
-        with connect(reader, [view], supplied=SUPPLIED | supplied) as database:
-            # `parts_in_attacks` has only the wanted rows, and their order matters.
-            condition = among if key == "address" else "true"
-            return database.execute(
-                f"SELECT {key}, {', '.join(columns)} FROM {view} WHERE {condition}"
-            ).fetchall()
+    listed = ", ".join(map(literal, addresses)) if len(addresses) <= _FEW else select_addresses(addresses)
+    return f"address IN ({listed})"

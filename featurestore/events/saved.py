@@ -9,6 +9,7 @@ import msgspec
 
 from gtx.etl.checksums import checksum_list, replacing_checked, require_intact
 from gtx.etl.errors import InputError, StoreError
+from gtx.etl.sources.files.tables.patterns import ADDRESS
 from gtx.etl.store import Store
 from gtx.sql import catalog
 
@@ -44,7 +45,7 @@ def load(store: Store, name: str) -> EventView:
     require_intact(store.root, path, remedy)
     try:
         record = msgspec.json.decode(path.read_bytes(), type=_Record)
-        if not all(re.fullmatch("0x[0-9a-f]{40}", address) for address in record.addresses):
+        if not all(re.fullmatch(ADDRESS, address) for address in record.addresses):
             raise ValueError("it lists something that is no address")
         return EventView(name, parse_event(record.signature), tuple(record.addresses))
     except (ValueError, InputError) as error:

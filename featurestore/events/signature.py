@@ -35,7 +35,7 @@ class Struct(NamedTuple):
     fields: tuple[Field, ...]
 
 
-AbiType = str | Array | Struct
+type AbiType = str | Array | Struct
 
 
 class Event(NamedTuple):

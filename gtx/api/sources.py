@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gtx.etl.chains import MAINNET, parse_chain
@@ -18,6 +19,20 @@ if TYPE_CHECKING:
     from gtx.etl.sources.node.finality import Tip
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)  # a URL can hold a key
+class Sources:
+    """Where a question may be looked up, as the options give it. The environment fills in the rest."""
+
+    rpc: str | None
+    etherscan_url: str | None
+    archive_url: str | None = None
+    rate: float | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return has_etherscan(self.etherscan_url) or has_node(self.rpc) or self.archive_url is not None
 
 
 def has_node(rpc: str | None) -> bool:

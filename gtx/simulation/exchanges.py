@@ -21,7 +21,7 @@ _SWAP_EVENTS = {
     "hidden": "SwapThatGtxDoesNotKnow(address,address,uint256,uint256,uint256,uint256)",
 }
 
-Log = tuple[bytes, bytes, bytes | None, bytes | None, bytes | None, bytes]  # address, four topics, data
+type Log = tuple[bytes, bytes, bytes | None, bytes | None, bytes | None, bytes]  # address, four topics, data
 
 
 class Exchanges:

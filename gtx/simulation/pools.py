@@ -13,7 +13,7 @@ TAX = 0.02  # the share of each transfer that a taxed token keeps
 _EXCHANGES = np.array(["uniswap_v2", "uniswap_v3", "aerodrome", "hidden"])
 _DOLLAR_UNITS_PER_WEI = 2000e6 / 1e18  # an ether costs 2,000 dollars, of 6 decimals each
 
-Reserves = list[list[int]]  # of each pool: how much it holds of its base, and of its token
+type Reserves = list[list[int]]  # of each pool: how much it holds of its base, and of its token
 
 
 class Pools:

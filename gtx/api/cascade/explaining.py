@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from gtx.api.cascade.models import ModelLike, open_model, provenance_of
-from gtx.api.cascade.online_features import Source, online_features
+from gtx.api.cascade.online_features import online_features
 from gtx.api.cascade.scoring import score_through
+from gtx.api.sources import Sources
 from gtx.cascade.explanation import attended_neighbours, feature_effects, reasons
 from gtx.etl.sources.files.tables.addresses import read_address
 from gtx.etl.store import Store, StoreLike
@@ -46,7 +47,7 @@ def explain(
     """Why an account scores as it does. Its history is fetched if the store lacks it and a source is set."""
     store, listed = Store(store), [read_address(address)]
     model = open_model(store, model)
-    online = online_features(store, provenance_of(model), listed, Source(rpc, etherscan_url, rate))
+    online = online_features(store, provenance_of(model), listed, Sources(rpc, etherscan_url, rate=rate))
     row = score_through(store, model, listed, online).row(0, named=True)
     account = online.features.filter(address=row["via"] or row["address"])
     return Explanation(

@@ -1,13 +1,12 @@
 """Features of named accounts over a model's span, from histories brought up to date if a source is set."""
 
 import logging
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import polars as pl
 
 from gtx.api.saving import unless_read_only
-from gtx.api.sources import has_etherscan, has_node
+from gtx.api.sources import Sources
 from gtx.cascade.provenance import Provenance
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import SourceError, name_some
@@ -24,17 +23,6 @@ _WIDENING = 8
 _MOST_SCANNED_BLOCKS = 20_000  # enough for a model of one day
 
 
-@dataclass(frozen=True)
-class Source:
-    rpc: str | None = None
-    etherscan_url: str | None = None
-    rate: float | None = None
-
-    @property
-    def is_configured(self) -> bool:
-        return has_node(self.rpc) or has_etherscan(self.etherscan_url)
-
-
 class OnlineFeatures(NamedTuple):
     # address, sender, calls. An account answers for itself; for a contract, its callers, busiest first.
     senders: pl.DataFrame
@@ -42,7 +30,7 @@ class OnlineFeatures(NamedTuple):
 
 
 def online_features(
-    store: Store, provenance: Provenance, addresses: list[str], source: Source | None
+    store: Store, provenance: Provenance, addresses: list[str], source: Sources | None
 ) -> OnlineFeatures:
     """With no `source` at all, it uses what is stored and says nothing of what is not."""
     stretches = _find_stretches(store, provenance, addresses, source)
@@ -65,7 +53,7 @@ def online_features(
 
 
 def _find_stretches(
-    store: Store, provenance: Provenance, addresses: list[str], source: Source | None
+    store: Store, provenance: Provenance, addresses: list[str], source: Sources | None
 ) -> dict[str, Stretch]:
     def stored(wanted: list[str]) -> dict[str, Stretch]:
         found = latest_stretches(store, wanted, provenance.span)
@@ -75,7 +63,7 @@ def _find_stretches(
     if source is None:
         return stretches
     lacking = [address for address in addresses if address not in stretches]
-    if source.is_configured and not store.manifest().simulated:
+    if source.is_set and not store.manifest().simulated:
         _fetch_latest(store, lacking, provenance, source, earliest=0)
         if stretches:
             earliest = min(each.blocks.first for each in stretches.values())
@@ -88,7 +76,7 @@ def _find_stretches(
                 log.warning(f"Accounts are judged by their stored histories, which may be behind. {error}")
         stretches = stored(addresses)
     if unknown := [address for address in addresses if address not in stretches]:
-        remedy = "" if source.is_configured else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
+        remedy = "" if source.is_set else " To fetch histories, set ETHERSCAN_API_KEY or give --rpc."
         active = {stretch.address for stretch in latest_stretches(store, unknown, 1)}
         if absent := [address for address in unknown if address not in active]:
             those = count(len(absent), "account has", "accounts have")
@@ -102,7 +90,7 @@ def _find_stretches(
 
 
 def _fetch_latest(
-    store: Store, addresses: list[str], provenance: Provenance, source: Source, earliest: int
+    store: Store, addresses: list[str], provenance: Provenance, source: Sources, earliest: int
 ) -> None:
     """Look back ever further, up to `earliest`: a busy bot's whole history would eat a day's quota."""
     from gtx.api.fetching.histories import fetch_addresses

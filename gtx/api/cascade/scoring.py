@@ -8,8 +8,9 @@ import polars as pl
 
 from gtx.api.cascade.labelled import TableLike, describe_snapshot, read_own_features
 from gtx.api.cascade.models import ModelLike, find_model, open_model, provenance_of
-from gtx.api.cascade.online_features import OnlineFeatures, Source, online_features
+from gtx.api.cascade.online_features import OnlineFeatures, online_features
 from gtx.api.saving import unless_read_only
+from gtx.api.sources import Sources
 from gtx.cascade.calibration import check_precision
 from gtx.cascade.model import Model, load_model
 from gtx.cascade.registry import model_in_use
@@ -60,7 +61,7 @@ def score(
     checksum = "" if isinstance(model, Model) else checksum_of(find_model(store, model))
     model = open_model(store, model, precision)
     if addresses is not None:
-        source = Source(rpc, etherscan_url, rate)
+        source = Sources(rpc, etherscan_url, rate=rate)
         listed = read_addresses(addresses)
         return score_through(
             store, model, listed, online_features(store, provenance_of(model), listed, source)
@@ -83,13 +84,12 @@ def score(
     return scores
 
 
-def probabilities(store: Store, addresses: list[str], model: Model | None = None) -> pl.DataFrame | None:
+def probabilities(store: Store, addresses: list[str]) -> pl.DataFrame | None:
     """The rows of `score(addresses=...)`, from stored histories only and with no warning.
 
     None if the store has no model in use that can score addresses.
     """
-    if model is None and (in_use := model_in_use(store.root)):
-        model = load_model(in_use)
+    model = load_model(in_use) if (in_use := model_in_use(store.root)) else None
     if model is None or model.provenance is None:
         return None
     return score_through(store, model, addresses, online_features(store, model.provenance, addresses, None))

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gtx.api.checking import search
-from gtx.api.checking.search import Sources
 from gtx.api.checking.subjects import Subject, SubjectsLike, parse_subjects
 from gtx.api.checking.verdicts import COLUMNS, Answer, Judge, place_transactions
 from gtx.api.lookups import Lookups, open_lookups
 from gtx.api.saving import unless_read_only
-from gtx.api.sources import has_node
+from gtx.api.sources import Sources, has_node
 from gtx.etl.blockset import BlockSet
 from gtx.etl.durations import LengthLike
 from gtx.etl.errors import InputError
@@ -92,12 +91,12 @@ def _fetch_evidence(
     search.resolve_names(chain, subjects)
     accounts = search.unproven(store, [subject for subject in subjects if subject.address])
     search.fetch_histories(store, sources, accounts)
-    search.search_blocks(
+    unproven = search.search_blocks(
         store, chain, accounts, DEFAULT_MAX_BLOCKS if max_blocks is None else max_blocks, span
     )
     if span:
         unplaced = [subject for subject in transactions if subject.block_number is None]
-        search.fetch_span(store, chain, [*search.unproven(store, accounts), *unplaced], span, max_blocks)
+        search.fetch_span(store, chain, [*unproven, *unplaced], span, max_blocks)
 
 
 def judge(store: Store, subjects: Sequence[Subject], span: BlockSet) -> list[Answer]:

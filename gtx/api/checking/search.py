@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from gtx.api.checking.subjects import Subject
 from gtx.api.lookups import Lookups
-from gtx.api.sources import has_etherscan, has_node
+from gtx.api.sources import Sources, has_etherscan, has_node
 from gtx.cascade.registry import model_in_use
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import GtxError
@@ -18,18 +17,6 @@ from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import labellable
 
 _RANKED_BY_MODEL = 4  # times as many blocks as may be fetched
-
-
-@dataclass(frozen=True, repr=False)  # a URL can hold a key
-class Sources:
-    rpc: str | None
-    etherscan_url: str | None
-    archive_url: str | None
-    rate: float | None
-
-    @property
-    def is_set(self) -> bool:
-        return has_etherscan(self.etherscan_url) or has_node(self.rpc) or self.archive_url is not None
 
 
 def resolve_names(chain: Lookups, subjects: Sequence[Subject]) -> None:
@@ -70,8 +57,8 @@ def fetch_histories(store: Store, sources: Sources, accounts: Sequence[Subject])
 
 def search_blocks(
     store: Store, chain: Lookups, accounts: Sequence[Subject], most: int, span: BlockSet
-) -> None:
-    """Fetch up to `most` of each account's blocks, likeliest first, until it is proven to attack.
+) -> Sequence[Subject]:
+    """Fetch up to `most` of each account's blocks, likeliest first, and return the accounts still unproven.
 
     Stored blocks count towards `most`, so that a rerun ends where the first run would have.
     """
@@ -83,6 +70,7 @@ def search_blocks(
         done = 2 * done + 1
         if _fetch(store, chain, wanted):
             accounts = unproven(store, accounts)
+    return accounts
 
 
 def fetch_span(
@@ -104,8 +92,8 @@ def fetch_span(
 
 
 def unproven(store: Store, accounts: Sequence[Subject]) -> list[Subject]:
-    parts = evidence.parts_in_attacks(store, [account.key for account in accounts])
-    return [account for account in accounts if all(part.transaction_hash for part in parts[account.key])]
+    proven = evidence.attackers_among(store, [account.key for account in accounts])
+    return [account for account in accounts if account.key not in proven]
 
 
 def _fetch(store: Store, chain: Lookups, wanted: Sequence[tuple[Subject, list[int]]]) -> bool:

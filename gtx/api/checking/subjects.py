@@ -6,12 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gtx.etl.errors import InputError
+from gtx.etl.sources.files.tables.patterns import ADDRESS_OR_HASH_DIGITS, ENS_NAME, names_a_file, split_list
 
-SubjectsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-_HEX = re.compile(r"(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})")
-_ENS_NAME = re.compile(r"([^\s.,;/\\]+\.)+eth")
-_LOOKS_LIKE_A_PATH = re.compile(r"[^,]*(/[^,]*|\.(?!eth$)[a-z]+)", re.IGNORECASE)
+type SubjectsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @dataclass
@@ -37,12 +34,12 @@ def parse_subjects(given: SubjectsLike) -> list[Subject]:
     """One for each subject or row of a file, in order. A repeated one is the same object again."""
     texts: list[str] = []
     for item in [given] if isinstance(given, str | os.PathLike) else given:
-        if isinstance(item, os.PathLike) or os.path.isfile(item) or _LOOKS_LIKE_A_PATH.fullmatch(item):  # noqa: PTH113
+        if isinstance(item, os.PathLike) or names_a_file(item):
             from gtx.etl.sources.files.tables.subjects import read_subjects
 
             texts += read_subjects(item)
         else:
-            texts += re.findall(r"[^\s,;]+", item)
+            texts += split_list(item)
     if not texts:
         raise InputError("Say what to check: an address, an ENS name, a transaction hash, or a file of them.")
     known: dict[str, Subject] = {}
@@ -50,12 +47,12 @@ def parse_subjects(given: SubjectsLike) -> list[Subject]:
 
 
 def parse_subject(text: str) -> Subject:
-    if digits := _HEX.fullmatch(text.lower()):
+    if digits := re.fullmatch(f"(?:0x)?{ADDRESS_OR_HASH_DIGITS}", text.lower()):
         spelt = f"0x{digits[1]}"
         return (
             Subject(spelt, address=spelt) if len(digits[1]) == 40 else Subject(spelt, transaction_hash=spelt)
         )
-    if _ENS_NAME.fullmatch(text.lower()):
+    if re.fullmatch(ENS_NAME, text.lower()):
         return Subject(text.lower(), is_name=True)
     subject = Subject(text)
     subject.fail("This is not an address (0x and 40 digits), a transaction hash (0x and 64) or an ENS name.")

@@ -32,7 +32,6 @@ def look_up_histories(
     addresses: list[str],
     rpc: str | None = None,
     etherscan_url: str | None = None,
-    chain: str | int | None = None,
     rate: float | None = None,
 ) -> dict[str, str]:
     """Store about the newest 1,000 transactions of each address, without changing any snapshot's defaults.
@@ -40,9 +39,9 @@ def look_up_histories(
     The addresses are in lowercase. Returns the reason for each one that failed.
     """
     if not _come_from_node(rpc, etherscan_url):
-        with open_etherscan(store, etherscan_url, chain, rate) as source:
+        with open_etherscan(store, etherscan_url, None, rate) as source:
             return look_up_newest(store, source, addresses, source.finalized_block())
-    with open_node(store, rpc, chain, rate) as (node, tip):
+    with open_node(store, rpc, rate=rate) as (node, tip):
         if search := SearchSource.if_offered(node, tip):
             return look_up_newest(store, search, addresses, tip.finalized)
         reason = f"{node.host} cannot list an address's transactions. Set ETHERSCAN_API_KEY, or use erigon."

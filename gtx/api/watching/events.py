@@ -69,7 +69,7 @@ class Withdrawn(msgspec.Struct, tag_field="event", tag="withdrawn", frozen=True)
     withdrawn: Attack | Sandwich | Suspect
 
 
-Event = Attack | Sandwich | Suspect | Withdrawn
+type Event = Attack | Sandwich | Suspect | Withdrawn
 
 _VICTIM = f"struct_pack({', '.join(Victim.__struct_fields__)})"
 _VICTIMS = f"""

@@ -69,7 +69,7 @@ def check(
 ) -> None:
     """Say whether an address is a sandwich bot, and whether it or a transaction was sandwiched."""
     from gtx.api.checking.check import as_frame, investigate
-    from gtx.api.checking.search import Sources
+    from gtx.api.sources import Sources
     from gtx.cli.output.printing import print_rows
     from gtx.etl.store import Store
 

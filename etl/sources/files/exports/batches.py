@@ -22,7 +22,7 @@ from .cut_files import last_column
 _PARQUET_ROWS = 65_536
 _HEADER_WORDS = ("hash", "block_number", "blocknumber", "block_hash", "transaction_hash", "txhash")
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 class Batch(NamedTuple):

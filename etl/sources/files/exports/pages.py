@@ -12,7 +12,7 @@ from ....blockset import BlockSet
 from ....errors import InputError
 from ....store.coverage import HistoryRange
 from ....wording import count
-from ..tables.addresses import ADDRESS
+from ..tables.patterns import ADDRESS
 from .cut_off import MERGED, OWN, STACKED, cut_off_histories, summarize
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,8 @@ import polars as pl
 
 from ....errors import InputError, name_some
 from ....runtime.progress import progress
-from ..tables.addresses import ADDRESS, addresses_option
+from ..tables.addresses import addresses_option
+from ..tables.patterns import ADDRESS
 from ..tables.table import LINE, Table
 from .batches import read_batches
 from .history_layouts import SELECTED, TXLIST

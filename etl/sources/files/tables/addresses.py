@@ -8,11 +8,12 @@ import polars as pl
 
 from ....errors import InputError
 from .headers import LIKE_AN_ADDRESS
+from .patterns import ADDRESS, ADDRESS_OR_HASH_DIGITS, ENS_NAME, names_a_file, split_list
 from .table import LINE, Table, read_table, table_or_text, with_address_column
 
 MOST_ADDRESSES = 10_000_000
 
-AddressesLike = str | os.PathLike[str] | Iterable[str]
+type AddressesLike = str | os.PathLike[str] | Iterable[str]
 
 ADDRESS_SPELLINGS = {
     "address": (
@@ -21,19 +22,16 @@ ADDRESS_SPELLINGS = {
     )
 }
 
-ADDRESS = "0x[0-9a-f]{40}"
-ENS_NAME = r"^([^\s.,;/\\]+\.)+eth$"
-
 
 def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str]:
     """Lowercase addresses, each once, in the order given. A string is a file or a comma-separated list."""
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and names_a_file(given)):
         found = table_or_text(given, ADDRESS_SPELLINGS)
         table = with_address_column(found) if isinstance(found, Table) else parse_list(str(given), found)
     elif hasattr(given, "collect_schema") or hasattr(given, "columns"):  # a frame of polars or pandas
         table = read_table(given, ADDRESS_SPELLINGS)  # type: ignore[arg-type]
     else:
-        items = re.findall(r"[^\s,;]+", given) if isinstance(given, str) else [str(item) for item in given]
+        items = split_list(given) if isinstance(given, str) else [str(item) for item in given]
         rows = pl.DataFrame({"address": items}, {"address": pl.String}).with_row_index(LINE, offset=1)
         table = Table("--addresses", rows, unit="item")
     if not 0 < table.rows.height <= MOST_ADDRESSES:
@@ -45,9 +43,8 @@ def read_addresses(given: AddressesLike, *, allow_ens: bool = False) -> list[str
 
 def read_address(text: str) -> str:
     """One address that was given by itself, in lowercase."""
-    if re.fullmatch(
-        ADDRESS, str(text).lower()
-    ):  # as most are, and a table takes longer than a server's lookup
+    # Most need no cleaning, and building a table takes longer than the server's whole lookup.
+    if re.fullmatch(ADDRESS, str(text).lower()):
         return str(text).lower()
     return str(address_column(Table("", pl.DataFrame({LINE: 1, "address": str(text)})))[0])
 
@@ -74,18 +71,12 @@ def plain_hex(cell: pl.Expr) -> pl.Expr:
     text = cell.str.strip_chars("'\"= \u200b\ufeff").str.to_lowercase()
     # Dune has written \x for 0x, and its queries often make links to an explorer.
     text = text.str.replace(r"^.*/(?:address|tx)/(0x[0-9a-f]+).*$", "$1")
-    return text.str.replace(r"^(?:\\x)?([0-9a-f]{40}|[0-9a-f]{64})$", "0x$1")
+    return text.str.replace(rf"^(?:\\x)?{ADDRESS_OR_HASH_DIGITS}$", "0x$1")
 
 
 def addresses_option(addresses: Sequence[str]) -> str:
     """A value for `--addresses` in a suggested command."""
     return ",".join(addresses) if 0 < len(addresses) <= 5 else "FILE_OR_LIST"
-
-
-def _names_a_file(text: str) -> bool:
-    """True also for a path that does not exist, so that a mistyped one is reported as a missing file."""
-    looks_like_path = re.fullmatch(r"[^,]*(/[^,]*|\.(?!eth$)[a-z]+)", text.strip(), re.IGNORECASE)
-    return bool(looks_like_path) or os.path.isfile(text)  # noqa: PTH113 (Path raises on long lists)
 
 
 def parse_list(source: str, text: str) -> Table:

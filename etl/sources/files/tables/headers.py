@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from .text import HEX_ADDRESS
+from .patterns import HEX_ADDRESS
 
 MOST_TITLE_LINES = 50
 # An address or an ENS name, though perhaps a mistyped one.

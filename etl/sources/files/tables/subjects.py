@@ -3,7 +3,8 @@
 import polars as pl
 
 from ....errors import InputError
-from .addresses import ADDRESS_SPELLINGS, ENS_NAME, parse_list, plain_hex
+from .addresses import ADDRESS_SPELLINGS, parse_list, plain_hex
+from .patterns import ADDRESS_OR_HASH_DIGITS, ENS_NAME
 from .table import FileLike, Table, table_or_text, with_address_column
 
 MOST_SUBJECTS = 1_000_000
@@ -22,5 +23,5 @@ def read_subjects(path: FileLike) -> list[str]:
         )
     typed = table.text("address").fill_null("")
     subject = plain_hex(typed)
-    is_subject = subject.str.contains(f"^0x([0-9a-f]{{40}}|[0-9a-f]{{64}})$|{ENS_NAME}")
+    is_subject = subject.str.contains(f"^0x{ADDRESS_OR_HASH_DIGITS}$|{ENS_NAME}")
     return table.rows.select(pl.when(is_subject).then(subject).otherwise(typed)).to_series().to_list()

@@ -12,14 +12,15 @@ import polars as pl
 from ....errors import InputError, name_some
 from ....wording import count
 from .headers import ADDRESS_CELL, Header, find_header, header_above_addresses, plain_name
-from .text import HEX_ADDRESS, PARQUET, ZIP, existing_file, refuse_deep_json, starts_as_json, starts_with
+from .patterns import HEX_ADDRESS
+from .text import PARQUET, ZIP, existing_file, refuse_deep_json, starts_as_json, starts_with
 from .text import FileLike as FileLike
 from .text import read_text as read_text
 from .workbook import sheet_as_csv
 
 LINE = "__line"
 
-Spellings = Mapping[str, Collection[str]]
+type Spellings = Mapping[str, Collection[str]]
 
 _SPARE_COLUMNS = 8
 

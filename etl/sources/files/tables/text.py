@@ -18,14 +18,13 @@ from ....errors import InputError
 LARGEST_TEXT = 1 << 30
 PIECE_CHARACTERS = 16 << 20
 DEEPEST_JSON = 64
-HEX_ADDRESS = "[0-9a-fA-F]{40}"
 # The first bytes of files of each format. An .xlsx workbook is a zip file.
 PARQUET, ZIP, _GZIP, _XLS = b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _LONGEST_LINE = 32 << 20
 _NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # what gtx reads is ASCII, so one code page serves for all
 
-FileLike = str | PathLike[str]
+type FileLike = str | PathLike[str]
 
 
 def existing_file(path: FileLike) -> Path:

@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from ....errors import InputError, name_some
-from .text import HEX_ADDRESS, LARGEST_TEXT
+from .patterns import HEX_ADDRESS
+from .text import LARGEST_TEXT
 
 MOST_CELLS = 50_000_000
 
