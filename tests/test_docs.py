@@ -6,6 +6,7 @@ block that begins with `gtx fetch` or `gtx run` starts from an empty store inste
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,8 +18,9 @@ import gtx
 from gtx.cli import app
 from tests.support import GTX, REPOSITORY, replay
 from tests.support.simulated_node import write_replies
+from tests.support.terminal import on_a_terminal
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def examples(page):
@@ -68,6 +70,19 @@ def test_examples_run(page, trained_store, shared, simulated_node_url, etherscan
         else:
             done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
             assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.slow
+def test_the_readme_shows_real_output(store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sessions = re.findall(r"^\$ gtx (.*)\n((?:[^$`…].*\n)+)", PAGES[0].read_text(), re.MULTILINE)
+    assert sessions
+    with replay("replay_archive.py", "archive") as url:
+        monkeypatch.setenv("GTX_ARCHIVE_URL", url)
+        for arguments, output in sessions:
+            with on_a_terminal(store, *shlex.split(arguments)) as (command, expect):
+                expect("", r"\s+".join(map(re.escape, output.split())))
+                assert command.wait() == 0
 
 
 def test_the_reference_lists_every_command_and_option():
