@@ -12,7 +12,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import typer
 
 import gtx
 from gtx.cli import app
@@ -30,8 +29,7 @@ def examples(page):
     ]
 
 
-def commands(command=None, name="gtx"):
-    command = command or typer.main.get_command(app)
+def commands(command=app, name="gtx"):
     if not hasattr(command, "list_commands"):
         return {name: command}
     groups = (

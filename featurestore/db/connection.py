@@ -3,15 +3,16 @@
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import StoreReader
 from gtx.sql import catalog
 
 from . import scans
-from .database import open_database
+
+if TYPE_CHECKING:
+    import duckdb
 
 # Writes the SQL of a view or macro that depends on the store, in the form of a file in `sql/`.
 Supplier = Callable[[StoreReader, BlockSet | None], str]
@@ -36,6 +37,8 @@ def connect(
 
 def open_on(reader: StoreReader, statements: Iterable[str]) -> duckdb.DuckDBPyConnection:
     """A new database that has run these statements. The reader's files stay on disk while it lives."""
+    from .database import open_database
+
     database = open_database()
     for each in statements:
         database.execute(each)

@@ -1,4 +1,4 @@
-"""What every command does with its arguments, beyond what Typer does."""
+"""What every command does with its arguments, beyond what Click does."""
 
 import os
 import re
@@ -6,8 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from gtx.etl.errors import InputError
 
@@ -17,12 +16,12 @@ _RANGE = re.compile(r"-?[\d:][\d:.,_+/kmb]*(latest)?", re.IGNORECASE)
 _STORE_ENTRIES = ("manifest.json", "watch.json", "data", "events", "features", "scores")
 
 
-class Command(TyperCommand):
+class Command(click.Command):
     def get_short_help_str(self, limit: int = 0) -> str:
-        """The whole first line, which Typer would cut."""
+        """The whole first line, which Click would cut."""
         return (self.help or "").partition("\n")[0]
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # the shell is completing an unfinished line
             return super().parse_args(ctx, args)
         args = join_ranges(args)
@@ -37,8 +36,19 @@ class Command(TyperCommand):
         return rest
 
 
+class Group(click.Group):
+    command_class = Command
+
+    def get_short_help_str(self, limit: int = 0) -> str:
+        return self.help or ""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of their use, and not of the alphabet."""
+        return list(self.commands)
+
+
 def with_store_first(arguments: list[str]) -> list[str]:
-    """`--store` may stand anywhere on the line. A stray URL is refused, or Typer would echo its key."""
+    """`--store` may stand anywhere on the line. A stray URL is refused, or Click would echo its key."""
     words = [
         part
         for word in arguments
@@ -71,8 +81,8 @@ def join_ranges(words: list[str]) -> list[str]:
     return ["--blocks", " ".join(ranges), *others] if ranges else words
 
 
-def _names_files(parameter: Any) -> bool:
-    return isinstance(parameter, typer.core.TyperArgument) or "FILE" in (parameter.metavar or "")
+def _names_files(parameter: click.Parameter) -> bool:
+    return isinstance(parameter, click.Argument) or "FILE" in (parameter.metavar or "")
 
 
 def _check_output(output: Path, inputs: list[Any]) -> None:

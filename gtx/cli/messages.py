@@ -9,8 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import typer
-
 from gtx.etl.errors import GtxError
 
 log = logging.getLogger(__name__)
@@ -62,12 +60,12 @@ def reporting_failure(store: str | None = None) -> Iterator[None]:
     except BrokenPipeError:
         # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(141) from None
+        raise SystemExit(141) from None
     except Exception as error:
         if (message := _describe(error)) is None:
             raise
         log.error(f"error: {with_store_reminder(message, store)}")
-        raise typer.Exit(1) from None
+        raise SystemExit(1) from None
 
 
 def _describe(error: Exception) -> str | None:

@@ -1,168 +1,107 @@
 import logging
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from gtx.cli.options import (
-    AddressesOption,
-    EtherscanUrlOption,
-    Format,
-    FormatOption,
-    JsonOption,
-    OutputOption,
-    RateOption,
-    RpcOption,
-    SchedulerOption,
-    new_app,
-)
+from gtx.cli import options
+from gtx.cli.arguments import Group
+from gtx.cli.options import Format
 
 if TYPE_CHECKING:
     import polars as pl
 
 log = logging.getLogger(__name__)
 
-app = new_app("Train, test and use the model that tells attackers by their transactions.")
+
+cascade = Group("cascade", help="Train, test and use the model that tells attackers by their transactions.")
+
+_labels = options.file(
+    "--labels", show_default="the store's", help="A table of address,label and perhaps bot_id."
+)
+_accounts = options.together(
+    click.option("--snapshot", metavar="NAME", show_default="the newest", help="The snapshot of features."),
+    options.file("--features", help="Your own table of addresses and numbers, for a snapshot."),
+)
+_model = click.option(
+    "--model",
+    type=options.PATH,
+    metavar="NAME_OR_FILE",
+    show_default="the one in use",
+    help="A trained model.",
+)
+_precision = click.option(
+    "--precision",
+    type=float,
+    metavar="SHARE",
+    help="Set the threshold to assure this precision, such as 0.95.",
+)
+_seed = click.option("--seed", default=0, metavar="N", help="The same seed gives the same result.")
 
 
-class Method(StrEnum):
-    STACKED = "stacked"
-    PAPER = "paper"
-
-
-class Protocol(StrEnum):
-    GROUPED = "grouped"
-    PAPER = "paper"
-    TIME = "time"
-
-
-LabelsOption = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", show_default="the store's", help="A table of address,label and perhaps bot_id."
-    ),
-]
-SnapshotOption = Annotated[
-    str | None, typer.Option(metavar="NAME", show_default="the newest", help="The snapshot of features.")
-]
-FeaturesOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own table of addresses and numbers, for a snapshot.")
-]
-ModelOption = Annotated[
-    Path | None, typer.Option(metavar="NAME_OR_FILE", show_default="the one in use", help="A trained model.")
-]
-PrecisionOption = Annotated[
-    float | None,
-    typer.Option(metavar="SHARE", help="Set the threshold to assure this precision, such as 0.95."),
-]
-SeedOption = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
-
-
-@app.command(epilog="Example: gtx cascade train --labels accounts.csv")
-def train(
-    context: typer.Context,
-    labels: LabelsOption = None,
-    snapshot: SnapshotOption = None,
-    features: FeaturesOption = None,
-    method: Annotated[
-        Method,
-        typer.Option(
-            case_sensitive=False,
-            help="stacked: an SVM and trees, then a network. paper: GasTrace as published.",
-        ),
-    ] = Method.STACKED,
-    precision: PrecisionOption = None,
-    seed: SeedOption = 0,
-    name: Annotated[
-        str | None,
-        typer.Option("--name", metavar="NAME", help="Keep the model under this name, beside the one in use."),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "--model", "-o", metavar="FILE", help="Save the model here, and keep the one in use."
-        ),
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
+@cascade.command(epilog="Example: gtx cascade train --labels accounts.csv")
+@_labels
+@_accounts
+@click.option(
+    "--method",
+    type=click.Choice(["stacked", "paper"], case_sensitive=False),
+    default="stacked",
+    help="stacked: an SVM and trees, then a network. paper: GasTrace as published.",
+)
+@_precision
+@_seed
+@click.option("--name", metavar="NAME", help="Keep the model under this name, beside the one in use.")
+@options.file("--output", "--model", "-o", help="Save the model here, and keep the one in use.")
+@options.as_json
+@click.pass_obj
+def train(store: str | None, /, as_json: bool, **given: Any) -> None:
     """Train a model, and print how it does on bots that it never saw."""
     from gtx.api.cascade import training
     from gtx.cli.commands.cascade_text import describe_training
     from gtx.cli.output.printing import print_json
 
-    trained = training.train(
-        labels=labels,
-        snapshot=snapshot,
-        features=features,
-        method=method.value,
-        precision=precision,
-        seed=seed,
-        name=name,
-        output=output,
-        store=context.obj,
-    )
+    trained = training.train(**given, store=store)
     print_json(trained) if as_json else print(describe_training(trained))
 
 
-@app.command(epilog="Example: gtx cascade score --output scores.csv")
-def score(
-    context: typer.Context,
-    addresses: AddressesOption = None,
-    snapshot: SnapshotOption = None,
-    features: FeaturesOption = None,
-    model: ModelOption = None,
-    precision: PrecisionOption = None,
-    rpc: RpcOption = None,
-    etherscan_url: EtherscanUrlOption = None,
-    rate: RateOption = None,
-    scheduler: SchedulerOption = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-) -> None:
+@cascade.command(epilog="Example: gtx cascade score --output scores.csv")
+@options.addresses
+@_accounts
+@_model
+@_precision
+@options.history_sources
+@options.scheduler
+@options.rows_output
+@click.pass_obj
+def score(store: str | None, /, format: Format | None, output: Path | None, **given: Any) -> None:
     """Score every account of a snapshot, or some addresses, whose histories are fetched if need be."""
     from gtx.api.cascade import scoring
     from gtx.cli.commands.cascade_text import count_verdicts
     from gtx.cli.output.printing import print_rows
 
-    scores = scoring.score(
-        addresses=addresses,
-        snapshot=snapshot,
-        features=features,
-        model=model,
-        precision=precision,
-        rpc=rpc,
-        etherscan_url=etherscan_url,
-        rate=rate,
-        scheduler=scheduler,
-        store=context.obj,
-    )
+    scores = scoring.score(**given, store=store)
     print_rows(scores, format, output)
     if scores.height > 1:
         log.info(count_verdicts(scores))
 
 
-@app.command(epilog="Example: gtx cascade evaluate --labels accounts.csv --protocol paper")
-def evaluate(
-    context: typer.Context,
-    labels: LabelsOption = None,
-    snapshot: SnapshotOption = None,
-    features: FeaturesOption = None,
-    protocol: Annotated[
-        Protocol,
-        typer.Option(
-            case_sensitive=False,
-            help="grouped: held-out bots. paper: its recipe and splits. time: a later snapshot's newcomers.",
-        ),
-    ] = Protocol.GROUPED,
-    earlier: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", show_default="the one before", help="What --protocol time trains on."),
-    ] = None,
-    repeats: Annotated[int, typer.Option(metavar="N", help="How often to train and test.")] = 10,
-    seed: SeedOption = 0,
-    as_json: JsonOption = False,
-) -> None:
+@cascade.command(epilog="Example: gtx cascade evaluate --labels accounts.csv --protocol paper")
+@_labels
+@_accounts
+@click.option(
+    "--protocol",
+    type=click.Choice(["grouped", "paper", "time"], case_sensitive=False),
+    default="grouped",
+    help="grouped: held-out bots. paper: its recipe and splits. time: a later snapshot's newcomers.",
+)
+@click.option(
+    "--earlier", metavar="NAME", show_default="the one before", help="What --protocol time trains on."
+)
+@click.option("--repeats", default=10, metavar="N", help="How often to train and test.")
+@_seed
+@options.as_json
+@click.pass_obj
+def evaluate(store: str | None, /, as_json: bool, **given: Any) -> None:
     """Print the paper's Table I over repeated splits, beside an SVM, a random forest and boosted trees."""
     import msgspec
 
@@ -170,83 +109,65 @@ def evaluate(
     from gtx.cli.commands.cascade_text import describe_evaluation
     from gtx.cli.output.printing import print_json
 
-    evaluation = evaluating.evaluate(
-        labels=labels,
-        snapshot=snapshot,
-        features=features,
-        protocol=protocol.value,
-        earlier=earlier,
-        repeats=repeats,
-        seed=seed,
-        store=context.obj,
-    )
+    evaluation = evaluating.evaluate(**given, store=store)
     if as_json:
         print_json(msgspec.structs.asdict(evaluation) | {"summary": evaluation.summary()})
     else:
         print(describe_evaluation(evaluation))
 
 
-@app.command(epilog="Example: gtx cascade explain 0xae2Fc483527B8EF99EB5D9B44875F005ba1FaE13")
-def explain(
-    context: typer.Context,
-    address: Annotated[str, typer.Argument(help="An account, or a bot's contract.")],
-    model: ModelOption = None,
-    rpc: RpcOption = None,
-    etherscan_url: EtherscanUrlOption = None,
-    rate: RateOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@cascade.command(epilog="Example: gtx cascade explain 0xae2Fc483527B8EF99EB5D9B44875F005ba1FaE13")
+@click.argument("address", help="An account, or a bot's contract.")
+@_model
+@options.history_sources
+@options.as_json
+@click.pass_obj
+def explain(store: str | None, /, address: str, as_json: bool, **given: Any) -> None:
     """Show the reasons for an account's score, its neighbours, and its sandwiches."""
     from gtx.api.cascade import explaining
     from gtx.cli.commands.cascade_text import describe_explanation
     from gtx.cli.output.printing import print_json
 
-    explanation = explaining.explain(
-        address, model=model, rpc=rpc, etherscan_url=etherscan_url, rate=rate, store=context.obj
-    )
+    explanation = explaining.explain(address, **given, store=store)
     print_json(explanation) if as_json else print(describe_explanation(explanation))
 
 
-@app.command("list", epilog="Example: gtx cascade list")
-def list_(context: typer.Context, format: FormatOption = None, output: OutputOption = None) -> None:
+@cascade.command("list", epilog="Example: gtx cascade list")
+@options.rows_output
+@click.pass_obj
+def list_(store: str | None, format: Format | None, output: Path | None) -> None:
     """List the store's models, with their figures on held-out bots."""
     from gtx.api.cascade import models
 
-    _print_figures(models.list_models(store=context.obj), format, output)
+    _print_figures(models.list_models(store=store), format, output)
 
 
-@app.command(epilog="Example: gtx cascade compare default weekly")
+@cascade.command(epilog="Example: gtx cascade compare default weekly")
+@click.argument("names", nargs=-1, metavar="[MODEL]...", help="Names or files. Default: all.")
+@_labels
+@_accounts
+@options.rows_output
+@click.pass_obj
 def compare(
-    context: typer.Context,
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[MODEL]...", show_default="all", help="Names or files.")
-    ] = None,
-    labels: LabelsOption = None,
-    snapshot: SnapshotOption = None,
-    features: FeaturesOption = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None, /, names: tuple[str, ...], format: Format | None, output: Path | None, **given: Any
 ) -> None:
     """Test several models on the accounts of one snapshot that are new to them all."""
     from gtx.api.cascade import models
 
-    rows = models.compare_models(
-        names or (), labels=labels, snapshot=snapshot, features=features, store=context.obj
-    )
+    rows = models.compare_models(names, **given, store=store)
     _print_figures(rows, format, output)
 
 
-@app.command(epilog="Example: gtx cascade use weekly")
-def use(
-    context: typer.Context,
-    name: Annotated[str, typer.Argument(help="A name from `gtx cascade list`.")],
-    as_json: JsonOption = False,
-) -> None:
+@cascade.command(epilog="Example: gtx cascade use weekly")
+@click.argument("name", help="A name from `gtx cascade list`.")
+@options.as_json
+@click.pass_obj
+def use(store: str | None, name: str, as_json: bool) -> None:
     """Choose the model that scores by default."""
     from gtx.api.cascade import models
     from gtx.cli.output.printing import print_json
 
-    path = models.use_model(name, store=context.obj)
+    path = models.use_model(name, store=store)
     print_json({"name": name, "model": path}) if as_json else print(
         f"{name} is in use. Run `gtx cascade score`."
     )

@@ -1,24 +1,15 @@
 import logging
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from gtx.cli import options
+from gtx.cli.arguments import Command
 from gtx.cli.messages import printable
-from gtx.cli.options import (
-    ArchiveUrlOption,
-    BlocksOption,
-    EtherscanUrlOption,
-    FormatOption,
-    FromOption,
-    LastOption,
-    OutputOption,
-    RateOption,
-    RpcOption,
-    ToOption,
-    new_app,
-)
+from gtx.cli.options import Format
 from gtx.etl.errors import GtxError
 from gtx.etl.wording import count, spell_ether
 
@@ -27,8 +18,6 @@ if TYPE_CHECKING:
     from gtx.featurestore.checks.evidence import Money, Part
 
 log = logging.getLogger(__name__)
-
-app = new_app()
 
 _MOST_TOLD = 5
 _HEADLINES = {
@@ -41,31 +30,36 @@ _HEADLINES = {
 }
 
 
-@app.command(epilog="Example: gtx check 0xHASH\n\nExample: gtx check addresses.csv --output verdicts.csv")
+@click.command(
+    epilog="Example: gtx check 0xHASH\n\nExample: gtx check addresses.csv --output verdicts.csv", cls=Command
+)
+@click.argument(
+    "subjects",
+    nargs=-1,
+    required=True,
+    metavar="SUBJECT...",
+    help="Addresses, ENS names, transaction hashes, or files of them.",
+)
+@click.option(
+    "--max-blocks",
+    type=int,
+    metavar="N",
+    show_default="25, or all of a span",
+    help="The most blocks to read for an address.",
+)
+@options.span
+@options.history_sources
+@options.archive_url
+@options.rows_output
+@click.pass_obj
 def check(
-    context: typer.Context,
-    subjects: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SUBJECT...", help="Addresses, ENS names, transaction hashes, or files of them."
-        ),
-    ],
-    max_blocks: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", show_default="25, or all of a span", help="The most blocks to read for an address."
-        ),
-    ] = None,
-    blocks: BlocksOption = None,
-    last: LastOption = None,
-    from_: FromOption = None,
-    to: ToOption = None,
-    rpc: RpcOption = None,
-    etherscan_url: EtherscanUrlOption = None,
-    archive_url: ArchiveUrlOption = None,
-    rate: RateOption = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None,
+    /,
+    subjects: tuple[str, ...],
+    max_blocks: int | None,
+    format: Format | None,
+    output: Path | None,
+    **given: Any,
 ) -> None:
     """Say whether an address is a sandwich bot, and whether it or a transaction was sandwiched."""
     from gtx.api.checking.check import as_frame, investigate
@@ -73,10 +67,8 @@ def check(
     from gtx.cli.output.printing import print_rows
     from gtx.etl.store import Store
 
-    span = {"blocks": blocks, "last": last, "from_": from_, "to": to}
-    answers = investigate(
-        Store(context.obj), subjects, Sources(rpc, etherscan_url, archive_url, rate), span, max_blocks
-    )
+    span = {name: given.pop(name) for name in ("blocks", "last", "from_", "to")}
+    answers = investigate(Store(store), subjects, Sources(**given), span, max_blocks)
     failed = [answer for answer in answers if answer.has_failed]
     if len(answers) > 1 or format or output or not sys.stdout.isatty():
         print_rows(as_frame(answers), format, output)

@@ -1,33 +1,28 @@
-from typing import Annotated
+import click
 
-import typer
-
-from gtx.cli.options import JsonOption, new_app
+from gtx.cli import options
+from gtx.cli.arguments import Command
 from gtx.etl.errors import InputError
 
-app = new_app()
 
-
-@app.command(
+@click.command(
     epilog='Example: gtx decode "Sync(uint112 reserve0, uint112 reserve1)"\n\n'
-    "Example: gtx decode pool.json --name pool --address 0x88e6a0c2ddd26feeb64f039a2c41296fcb3f5640"
+    "Example: gtx decode pool.json --name pool --address 0x88e6a0c2ddd26feeb64f039a2c41296fcb3f5640",
+    cls=Command,
 )
+@click.argument("signature_or_abi", required=False, help="An event's signature, or an ABI file.")
+@click.option("--name", metavar="NAME", help="The view's name, or the views' prefix. Default: the event's.")
+@click.option("--address", multiple=True, metavar="FILE_OR_LIST", help="Only the logs of these contracts.")
+@click.option("--remove", metavar="NAME", help="Remove a decoded view instead.")
+@options.as_json
+@click.pass_obj
 def decode(
-    context: typer.Context,
-    signature_or_abi: Annotated[
-        str | None, typer.Argument(metavar="SIGNATURE_OR_ABI", help="An event's signature, or an ABI file.")
-    ] = None,
-    name: Annotated[
-        str | None,
-        typer.Option(
-            "--name", metavar="NAME", help="The view's name, or the views' prefix. Default: the event's."
-        ),
-    ] = None,
-    address: Annotated[
-        list[str] | None, typer.Option(metavar="FILE_OR_LIST", help="Only the logs of these contracts.")
-    ] = None,
-    remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a decoded view instead.")] = None,
-    as_json: JsonOption = False,
+    store: str | None,
+    signature_or_abi: str | None,
+    name: str | None,
+    address: tuple[str, ...],
+    remove: str | None,
+    as_json: bool,
 ) -> None:
     """Add a view with typed columns for an event, or for each event of an ABI."""
     from gtx.api import decoding
@@ -35,7 +30,7 @@ def decode(
     from gtx.etl.sources.files.tables.addresses import read_addresses
 
     if remove is not None and signature_or_abi is None:
-        decoding.remove_decoded(remove, store=context.obj)
+        decoding.remove_decoded(remove, store=store)
         if as_json:
             print_json({"removed": remove})
         else:
@@ -44,7 +39,7 @@ def decode(
     if remove is not None or signature_or_abi is None:
         raise InputError("Give a signature or an ABI file, or else --remove NAME. See `gtx decode --help`.")
     contracts = [each for given in address for each in read_addresses(given)] if address else None
-    decoded = decoding.decode(signature_or_abi, name=name, address=contracts, store=context.obj)
+    decoded = decoding.decode(signature_or_abi, name=name, address=contracts, store=store)
     if as_json:
         print_json(decoded)
     else:

@@ -1,8 +1,7 @@
-import typer
+import click
 
-from gtx.cli.options import JsonOption, new_app
-
-app = new_app()
+from gtx.cli import options
+from gtx.cli.arguments import Command
 
 _NEXT_STEPS = (
     'gtx sql "select attack_id, bot_id, revenue_ether, victim_loss_usd from attacks limit 10"',
@@ -11,15 +10,17 @@ _NEXT_STEPS = (
 )
 
 
-@app.command(epilog="Example: gtx demo")
-def demo(context: typer.Context, as_json: JsonOption = False) -> None:
+@click.command(epilog="Example: gtx demo", cls=Command)
+@options.as_json
+@click.pass_obj
+def demo(store: str | None, as_json: bool) -> None:
     """Run the whole pipeline on a simulated chain, with no key or network, into ./gtx-demo."""
     from gtx.api import demo as api
     from gtx.cli.commands.run import print_run
     from gtx.cli.commands.status import print_next_steps
     from gtx.cli.output.printing import print_json
 
-    store = context.obj or api.DEMO_STORE
+    store = store or str(api.DEMO_STORE)
     shown = api.demo(store=store)
     if as_json:
         print_json(shown)

@@ -1,50 +1,43 @@
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from gtx.cli.options import (
-    AddressesOption,
-    Format,
-    FormatOption,
-    JsonOption,
-    OutputOption,
-    SchedulerOption,
-    new_app,
-)
+from gtx.cli import options
+from gtx.cli.arguments import Group
+from gtx.cli.options import Format
 from gtx.etl.errors import InputError
 
 log = logging.getLogger(__name__)
 
-app = new_app("Build snapshots of accounts' features, and read from them.")
+features = Group("features", help="Build snapshots of accounts' features, and read from them.")
 
-_SET = typer.Option(
-    "--set", metavar="paper|full", show_default="full", help="The paper's 13, or those and more."
-)
-_WINDOW = typer.Option(
-    metavar="LENGTH", show_default="10m", help="What the short-term features look back over."
-)
-Lookback = Annotated[
-    str | None,
-    typer.Option(metavar="LENGTH", help="See only this much before the as-of moment: 7d, 12h, 7200blocks."),
-]
-SqlFiles = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--sql", metavar="FILE", help="Your own features: a SELECT of address and numbers. Repeatable."
+_definition = options.together(
+    click.option(
+        "--set", metavar="paper|full", show_default="full", help="The paper's 13, or those and more."
     ),
-]
-MemoryLimit = Annotated[
-    str | None,
-    typer.Option(
-        metavar="SIZE", envvar="GTX_MEMORY_LIMIT", help="Such as 4GB. What does not fit goes to TMPDIR."
+    click.option(
+        "--lookback",
+        metavar="LENGTH",
+        help="See only this much before the as-of moment: 7d, 12h, 7200blocks.",
     ),
-]
-SnapshotName = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", show_default="the newest", help="A snapshot, or its name's start."),
-]
+    click.option(
+        "--window", metavar="LENGTH", show_default="10m", help="What the short-term features look back over."
+    ),
+    options.file(
+        "--sql", multiple=True, help="Your own features: a SELECT of address and numbers. Repeatable."
+    ),
+    click.option(
+        "--memory-limit",
+        metavar="SIZE",
+        envvar="GTX_MEMORY_LIMIT",
+        help="Such as 4GB. What does not fit goes to TMPDIR.",
+    ),
+)
+_snapshot = click.option(
+    "--snapshot", metavar="NAME", show_default="the newest", help="A snapshot, or its name's start."
+)
 
 _POPULATIONS = {
     "senders": ("sender", "senders"),
@@ -53,42 +46,25 @@ _POPULATIONS = {
 }
 
 
-@app.command(epilog="Example: gtx features build --set paper --lookback 7d")
-def build(
-    context: typer.Context,
-    feature_set: Annotated[str, _SET] = "full",
-    as_of: Annotated[
-        str | None,
-        typer.Option(
-            metavar="BLOCK_OR_DATE",
-            show_default="the last finalized block",
-            help="See nothing after this. UTC.",
-        ),
-    ] = None,
-    lookback: Lookback = None,
-    window: Annotated[str, _WINDOW] = "10m",
-    addresses: AddressesOption = None,
-    sql: SqlFiles = None,
-    memory_limit: MemoryLimit = None,
-    scheduler: SchedulerOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@features.command(epilog="Example: gtx features build --set paper --lookback 7d")
+@click.option(
+    "--as-of",
+    metavar="BLOCK_OR_DATE",
+    show_default="the last finalized block",
+    help="See nothing after this. UTC.",
+)
+@options.addresses
+@_definition
+@options.scheduler
+@options.as_json
+@click.pass_obj
+def build(store: str | None, /, as_json: bool, **given: Any) -> None:
     """Write a snapshot: a row of features for each account, all seen over the same blocks."""
     from gtx.api.features import build_features
     from gtx.cli.output.printing import print_json
     from gtx.etl.wording import count
 
-    built = build_features(
-        set=feature_set,
-        as_of=as_of,
-        lookback=lookback,
-        window=window,
-        addresses=addresses,
-        sql=sql or (),
-        memory_limit=memory_limit,
-        scheduler=scheduler,
-        store=context.obj,
-    )
+    built = build_features(**{name: value for name, value in given.items() if value is not None}, store=store)
     snapshot = built.snapshot
     if as_json:
         print_json(built)
@@ -100,23 +76,27 @@ def build(
         )
 
 
-@app.command("list", epilog="Example: gtx features list")
+@features.command("list", epilog="Example: gtx features list")
+@click.option(
+    "--definitions", is_flag=True, help="Only the features. Other formats than table need this for them."
+)
+@_snapshot
+@options.rows_output
+@options.as_json
+@click.pass_obj
 def list_(
-    context: typer.Context,
-    definitions: Annotated[
-        bool,
-        typer.Option("--definitions", help="Only the features. Other formats than table need this for them."),
-    ] = False,
-    snapshot: SnapshotName = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
+    store: str | None,
+    definitions: bool,
+    snapshot: str | None,
+    format: Format | None,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """List the snapshots, newest first, and what a snapshot's features mean."""
     from gtx.api.features import list_features
     from gtx.cli.output.printing import print_json, print_rows
 
-    listed = list_features(snapshot=snapshot, store=context.obj)
+    listed = list_features(snapshot=snapshot, store=store)
     if as_json:
         print_json(listed)
     elif definitions or output or format not in (None, Format.TABLE):
@@ -130,35 +110,35 @@ def list_(
         print_rows(listed.features)
 
 
-@app.command(epilog="Example: gtx features show 0xae2Fc483527B8EF99EB5D9B44875F005ba1FaE13")
+@features.command(epilog="Example: gtx features show 0xae2Fc483527B8EF99EB5D9B44875F005ba1FaE13")
+@click.argument("address", help="The account, in any letter case.")
+@_snapshot
+@options.rows_output
+@click.pass_obj
 def show(
-    context: typer.Context,
-    address: Annotated[str, typer.Argument(help="The account, in any letter case.")],
-    snapshot: SnapshotName = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None, address: str, snapshot: str | None, format: Format | None, output: Path | None
 ) -> None:
     """Show one account's features, with their units and meaning."""
     from gtx.api.features import show_features
     from gtx.cli.output.printing import print_rows
 
-    print_rows(show_features(address, snapshot=snapshot, store=context.obj), format, output)
+    print_rows(show_features(address, snapshot=snapshot, store=store), format, output)
 
 
-@app.command(epilog="Example: gtx features export --output features.parquet")
+@features.command(epilog="Example: gtx features export --output features.parquet")
+@click.argument(
+    "rows",
+    type=options.PATH,
+    required=False,
+    metavar="[FILE]",
+    help="Rows of address,as_of. Other columns are kept.",
+)
+@_snapshot
+@_definition
+@options.rows_output
+@click.pass_obj
 def export(
-    context: typer.Context,
-    rows: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Rows of address,as_of. Other columns are kept.")
-    ] = None,
-    snapshot: SnapshotName = None,
-    feature_set: Annotated[str | None, _SET] = None,
-    lookback: Lookback = None,
-    window: Annotated[str | None, _WINDOW] = None,
-    sql: SqlFiles = None,
-    memory_limit: MemoryLimit = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None, /, rows: Path | None, format: Format | None, output: Path | None, **given: Any
 ) -> None:
     """Print a snapshot's table or, given a file, a training set whose rows see nothing after their as_of."""
     from gtx.api.features import export_features
@@ -166,31 +146,18 @@ def export(
 
     if rows and not rows.exists() and not output:
         raise InputError(f"There is no file {rows} of address,as_of rows. To write it, give --output {rows}.")
-    table = export_features(
-        rows,
-        snapshot=snapshot,
-        set=feature_set,
-        lookback=lookback,
-        window=window,
-        sql=sql or (),
-        memory_limit=memory_limit,
-        store=context.obj,
-    )
-    print_rows(table, format, output)
+    print_rows(export_features(rows, **given, store=store), format, output)
 
 
-@app.command(epilog="Example: gtx features correlate --labels accounts.csv")
+@features.command(epilog="Example: gtx features correlate --labels accounts.csv")
+@options.file("--labels", show_default="the store's", help="A table of address,label.")
+@click.option("--threshold", default=0.9, help="The correlation that makes a feature redundant.")
+@click.option("--matrix", is_flag=True, help="Print every pair's correlation instead.")
+@_snapshot
+@options.rows_output
+@click.pass_obj
 def correlate(
-    context: typer.Context,
-    labels: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", show_default="the store's", help="A table of address,label."),
-    ] = None,
-    threshold: Annotated[float, typer.Option(help="The correlation that makes a feature redundant.")] = 0.9,
-    matrix: Annotated[bool, typer.Option("--matrix", help="Print every pair's correlation instead.")] = False,
-    snapshot: SnapshotName = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None, /, matrix: bool, format: Format | None, output: Path | None, **given: Any
 ) -> None:
     """Show which features are redundant, and which carry the label."""
     from gtx.api.features import correlate_features
@@ -198,8 +165,8 @@ def correlate(
     from gtx.etl.store import Store
     from gtx.etl.wording import count
 
-    found = correlate_features(labels=labels, threshold=threshold, snapshot=snapshot, store=context.obj)
-    noun = "simulated account" if Store(context.obj).manifest().simulated else "account"
+    found = correlate_features(**given, store=store)
+    noun = "simulated account" if Store(store).manifest().simulated else "account"
     against = (
         f"{found.labelled:,} are labelled, {found.attackers:,} as attackers"
         if found.labelled
@@ -209,19 +176,18 @@ def correlate(
     print_rows(found.matrix if matrix else found.features, format, output)
 
 
-@app.command(epilog="Example: gtx features remove paper_0_to_17686132")
-def remove(
-    context: typer.Context,
-    snapshots: Annotated[
-        list[str], typer.Argument(metavar="NAME...", help="Snapshots, or their names' starts.")
-    ],
-    as_json: JsonOption = False,
-) -> None:
+@features.command(epilog="Example: gtx features remove paper_0_to_17686132")
+@click.argument(
+    "snapshots", nargs=-1, required=True, metavar="NAME...", help="Snapshots, or their names' starts."
+)
+@options.as_json
+@click.pass_obj
+def remove(store: str | None, snapshots: tuple[str, ...], as_json: bool) -> None:
     """Delete snapshots. Models that were trained on them still score."""
     from gtx.api.features import remove_features
     from gtx.cli.output.printing import print_json
 
-    removed = remove_features(*snapshots, store=context.obj)
+    removed = remove_features(*snapshots, store=store)
     if as_json:
         print_json({"removed": removed})
     else:

@@ -2,30 +2,14 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from gtx.cli import options
+from gtx.cli.arguments import Command
 from gtx.cli.interrupts import stopping_on_ctrl_c
 from gtx.cli.messages import printable
-from gtx.cli.options import (
-    AddressesOption,
-    ArchiveOption,
-    ArchiveUrlOption,
-    BlocksOption,
-    ChainOption,
-    DryRunOption,
-    EtherscanUrlOption,
-    FromOption,
-    JsonOption,
-    LastOption,
-    RateOption,
-    RpcOption,
-    SchedulerOption,
-    ToOption,
-    TracesOption,
-    new_app,
-)
 from gtx.etl.errors import InputError
 from gtx.etl.wording import count, spell_bytes, spell_duration, spell_ether
 
@@ -36,43 +20,25 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-app = new_app()
 
-
-@app.command(epilog="Example: gtx fetch --last 1d\n\nExample: gtx fetch --addresses accounts.csv")
+@click.command(
+    epilog="Example: gtx fetch --last 1d\n\nExample: gtx fetch --addresses accounts.csv", cls=Command
+)
+@options.fetching
+@click.option(
+    "--follow",
+    is_flag=True,
+    help="Go on fetching new blocks, and report their attacks, until Ctrl-C. "
+    "With --addresses, only those that involve them.",
+)
+@click.option(
+    "--score", is_flag=True, help="With --follow: print each new attack and suspect, as JSON lines."
+)
+@options.file("--model", show_default="the one in use", help="With --score: the model.")
+@options.as_json
+@click.pass_obj
 def fetch(
-    context: typer.Context,
-    addresses: AddressesOption = None,
-    blocks: BlocksOption = None,
-    last: LastOption = None,
-    from_: FromOption = None,
-    to: ToOption = None,
-    traces: TracesOption = False,
-    archive: ArchiveOption = False,
-    archive_url: ArchiveUrlOption = None,
-    rpc: RpcOption = None,
-    etherscan_url: EtherscanUrlOption = None,
-    chain: ChainOption = None,
-    rate: RateOption = None,
-    follow: Annotated[
-        bool,
-        typer.Option(
-            "--follow",
-            help="Go on fetching new blocks, and report their attacks, until Ctrl-C. "
-            "With --addresses, only those that involve them.",
-        ),
-    ] = False,
-    score: Annotated[
-        bool,
-        typer.Option("--score", help="With --follow: print each new attack and suspect, as JSON lines."),
-    ] = False,
-    model: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="With --score: the model. Default: the store's newest."),
-    ] = None,
-    dry_run: DryRunOption = False,
-    scheduler: SchedulerOption = None,
-    as_json: JsonOption = False,
+    store: str | None, /, follow: bool, score: bool, model: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Fetch accounts' histories, or whole blocks, into the store."""
     from gtx.api import fetching
@@ -81,38 +47,36 @@ def fetch(
     if (score and not follow) or (model and not score):
         raise InputError("--score needs --follow, and --model needs both.")
     if follow:
-        if to is not None or dry_run or scheduler:
-            raise InputError("--follow fetches new blocks here. Leave out --to, --dry-run and --scheduler.")
-        if archive or archive_url is not None:
-            raise InputError("--follow needs a node. Fetch with --archive first, then follow without it.")
-        if score and (last is not None or from_ is not None or traces):
+        _follow(store, score, model, as_json, **given)
+        return
+    with telling_what_is_kept(store, given["addresses"]):
+        result = fetching.fetch(**given, store=store)
+    print_json(result) if as_json else print(describe_fetch(result))
+
+
+def _follow(store: str | None, score: bool, model: Path | None, as_json: bool, **given: Any) -> None:
+    from gtx.cli.output.printing import print_json
+
+    if given["to"] is not None or given["dry_run"] or given["scheduler"]:
+        raise InputError("--follow fetches new blocks here. Leave out --to, --dry-run and --scheduler.")
+    if given["archive"] or given["archive_url"] is not None:
+        raise InputError("--follow needs a node. Fetch with --archive first, then follow without it.")
+    shared = {name: given[name] for name in ("addresses", "blocks", "rpc", "chain", "rate")}
+    last, from_, traces = given["last"], given["from_"], given["traces"]
+    if score:
+        from gtx.api.watching.watch import watch
+
+        if last is not None or from_ is not None or traces:
             raise InputError(
                 "--score starts at --blocks, or where it stopped. Leave out --last, --from and --traces."
             )
-        shared = {name: context.params[name] for name in ("addresses", "blocks", "rpc", "chain", "rate")}
-        if score:
-            from gtx.api.watching.watch import watch
-
-            for event in watch(**shared, model=model, store=context.obj):
-                print_json(event)
-        else:
-            from gtx.api.watching.follow import follow as follow_chain
-
-            for update in follow_chain(**shared, last=last, from_=from_, traces=traces, store=context.obj):
-                (print_json if as_json else _print_update)(update)
-        return
-    with telling_what_is_kept(context):
-        result = fetching.fetch(**fetch_options(context), store=context.obj)
-    if as_json:
-        print_json(result)
+        for event in watch(**shared, model=model, store=store):
+            print_json(event)
     else:
-        print(describe_fetch(result))
+        from gtx.api.watching.follow import follow
 
-
-def fetch_options(context: typer.Context) -> dict[str, Any]:
-    """The command's options that `gtx.fetch` takes."""
-    others = ("follow", "score", "model", "as_json", "output")
-    return {name: value for name, value in context.params.items() if name not in others}
+        for update in follow(**shared, last=last, from_=from_, traces=traces, store=store):
+            (print_json if as_json else _print_update)(update)
 
 
 def describe_fetch(result: FetchedBlocks | FetchedHistories | FetchPlan) -> str:
@@ -128,15 +92,15 @@ def describe_fetch(result: FetchedBlocks | FetchedHistories | FetchPlan) -> str:
 
 
 @contextmanager
-def telling_what_is_kept(context: typer.Context) -> Iterator[None]:
+def telling_what_is_kept(store: str | None, addresses: str | None) -> Iterator[None]:
     from gtx.etl.store import Store
 
     try:
         with stopping_on_ctrl_c():
             yield
     except KeyboardInterrupt:
-        manifest = Store(context.obj).manifest()
-        if context.params["addresses"] is not None:
+        manifest = Store(store).manifest()
+        if addresses is not None:
             rows = manifest.rows("histories")
             kept = f"{count(rows, 'transaction')} of histories" if rows else "no histories yet"
         else:

@@ -1,42 +1,36 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from gtx.cli.options import JsonOption, new_app
+from gtx.cli import options
+from gtx.cli.arguments import Command
 
-app = new_app()
 
-
-@app.command(epilog="Example: gtx import cryo-output/")
-def import_files(
-    context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
-    addresses: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE_OR_LIST",
-            help="Whose histories the rows are. Default: the one party to all rows of a file.",
-        ),
-    ] = None,
-    blocks: Annotated[
-        str | None,
-        typer.Option(
-            "--blocks", "-b", metavar="RANGES", help="Only these blocks; for histories, those asked for."
-        ),
-    ] = None,
-    chain: Annotated[
-        str | None, typer.Option(metavar="NAME_OR_ID", help="Default: the files', the store's, or ethereum.")
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command("import", epilog="Example: gtx import cryo-output/", cls=Command)
+@click.argument(
+    "paths",
+    type=options.PATH,
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="Files, or folders to search.",
+)
+@click.option(
+    "--addresses",
+    metavar="FILE_OR_LIST",
+    help="Whose histories the rows are. Default: the one party to all rows of a file.",
+)
+@options.blocks("Only these blocks; for histories, those asked for.")
+@click.option("--chain", metavar="NAME_OR_ID", help="Default: the files', the store's, or ethereum.")
+@options.as_json
+@click.pass_obj
+def import_files(store: str | None, /, paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """Import files from cryo, ethereum-etl, BigQuery, Dune, Etherscan or the archive."""
     from gtx.api import importing
     from gtx.cli.output.printing import print_json
 
-    imported = importing.import_files(
-        paths, addresses=addresses, blocks=blocks, chain=chain, store=context.obj
-    )
+    imported = importing.import_files(paths, **given, store=store)
     if as_json:
         print_json(imported)
     else:

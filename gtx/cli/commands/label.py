@@ -1,48 +1,30 @@
 import sys
 from dataclasses import astuple, fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from gtx.cli.options import JsonOption, RpcOption, SchedulerOption, new_app
+from gtx.cli import options
+from gtx.cli.arguments import Command
 
 if TYPE_CHECKING:
     from gtx.api.labelling import LabelSummary
 
-app = new_app()
 
-
-@app.command(epilog="Example: gtx label")
-def label(
-    context: typer.Context,
-    add: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Your own labels, as address,label. They win over derived ones."),
-    ] = None,
-    forget_added: Annotated[
-        bool, typer.Option("--forget-added", help="Remove the labels that you added before.")
-    ] = False,
-    exchanges: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Swap events of your own, as TOML, in place of any given before."),
-    ] = None,
-    rpc: RpcOption = None,
-    scheduler: SchedulerOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command(epilog="Example: gtx label", cls=Command)
+@options.file("--add", help="Your own labels, as address,label. They win over derived ones.")
+@click.option("--forget-added", is_flag=True, help="Remove the labels that you added before.")
+@options.file("--exchanges", help="Swap events of your own, as TOML, in place of any given before.")
+@options.rpc
+@options.scheduler
+@options.as_json
+@click.pass_obj
+def label(store: str | None, /, as_json: bool, **given: Any) -> None:
     """Find the sandwich attacks in the stored blocks, with their money and victims, and label accounts."""
     from gtx.api import labelling
     from gtx.cli.output.printing import print_json
 
-    summary = labelling.label(
-        add=add,
-        forget_added=forget_added,
-        exchanges=exchanges,
-        rpc=rpc,
-        scheduler=scheduler,
-        store=context.obj,
-    )
+    summary = labelling.label(**given, store=store)
     if as_json:
         print_json(summary)
     else:

@@ -1,33 +1,21 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from gtx.cli.options import JsonOption, new_app
-
-app = new_app()
+from gtx.cli import options
+from gtx.cli.arguments import Command
 
 
-@app.command(epilog="Example: gtx report --output sandwiches.html")
-def report(
-    context: typer.Context,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            show_default="gtx-report.html",
-            help="The page.",
-        ),
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command(epilog="Example: gtx report --output sandwiches.html", cls=Command)
+@options.report_output
+@options.as_json
+@click.pass_obj
+def report(store: str | None, output: Path | None, as_json: bool) -> None:
     """Write one HTML page on the store's attacks, suspects and model. It works offline."""
     from gtx.api.reporting import write_report
     from gtx.cli.output.printing import print_json
 
-    written = write_report(output, store=context.obj)
+    written = write_report(output, store=store)
     if as_json:
         print_json(written)
     else:

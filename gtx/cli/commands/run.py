@@ -1,64 +1,28 @@
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from gtx.cli.commands.fetch import describe_fetch, fetch_options, telling_what_is_kept
+from gtx.cli import options
+from gtx.cli.arguments import Command
+from gtx.cli.commands.fetch import describe_fetch, telling_what_is_kept
 from gtx.cli.commands.label import print_summary
-from gtx.cli.options import (
-    AddressesOption,
-    ArchiveOption,
-    ArchiveUrlOption,
-    BlocksOption,
-    ChainOption,
-    DryRunOption,
-    EtherscanUrlOption,
-    FromOption,
-    JsonOption,
-    LastOption,
-    RateOption,
-    RpcOption,
-    SchedulerOption,
-    ToOption,
-    TracesOption,
-    new_app,
-)
 
 if TYPE_CHECKING:
     from gtx.api.running import Run
 
-app = new_app()
 
-
-@app.command(epilog="Example: gtx run --last 1d")
-def run(
-    context: typer.Context,
-    last: LastOption = None,
-    from_: FromOption = None,
-    to: ToOption = None,
-    blocks: BlocksOption = None,
-    addresses: AddressesOption = None,
-    traces: TracesOption = False,
-    archive: ArchiveOption = False,
-    archive_url: ArchiveUrlOption = None,
-    rpc: RpcOption = None,
-    etherscan_url: EtherscanUrlOption = None,
-    chain: ChainOption = None,
-    rate: RateOption = None,
-    dry_run: DryRunOption = False,
-    scheduler: SchedulerOption = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", show_default="gtx-report.html", help="The report."),
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command(epilog="Example: gtx run --last 1d", cls=Command)
+@options.fetching
+@options.report_output
+@options.as_json
+@click.pass_obj
+def run(store: str | None, /, as_json: bool, **given: Any) -> None:
     """Do the whole job: fetch, find the attacks, train, score and write the report."""
     from gtx.api import running
     from gtx.cli.output.printing import print_json
 
-    with telling_what_is_kept(context):
-        done = running.run(**fetch_options(context), output=output, store=context.obj)
+    with telling_what_is_kept(store, given["addresses"]):
+        done = running.run(**given, store=store)
     if as_json:
         print_json(done)
     elif isinstance(done, running.Run):

@@ -1,30 +1,31 @@
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from gtx.cli.options import FormatOption, OutputOption, new_app
+from gtx.cli import options
+from gtx.cli.arguments import Command
+from gtx.cli.options import Format
 from gtx.etl.errors import InputError
 
-app = new_app()
 
-
-@app.command(epilog='Example: gtx sql "select count(*) from transactions"')
+@click.command(epilog='Example: gtx sql "select count(*) from transactions"', cls=Command)
+@click.argument(
+    "query", required=False, help="SQL, or a .sql file. Without it: stdin, or a prompt on a terminal."
+)
+@options.file("--file", "-f", help="Read the SQL from a file.")
+@click.option("--views", is_flag=True, help="List the views.")
+@click.option("--script", is_flag=True, help="Print SQL that creates the views in any DuckDB client.")
+@options.rows_output
+@click.pass_obj
 def sql(
-    context: typer.Context,
-    query: Annotated[
-        str | None, typer.Argument(help="SQL, or a .sql file. Without it: stdin, or a prompt on a terminal.")
-    ] = None,
-    file: Annotated[
-        Path | None, typer.Option("--file", "-f", metavar="FILE", help="Read the SQL from a file.")
-    ] = None,
-    views: Annotated[bool, typer.Option("--views", help="List the views.")] = False,
-    script: Annotated[
-        bool, typer.Option("--script", help="Print SQL that creates the views in any DuckDB client.")
-    ] = False,
-    format: FormatOption = None,
-    output: OutputOption = None,
+    store: str | None,
+    query: str | None,
+    file: Path | None,
+    views: bool,
+    script: bool,
+    format: Format | None,
+    output: Path | None,
 ) -> None:
     """Query the store with DuckDB SQL."""
     from gtx.api import querying
@@ -34,20 +35,20 @@ def sql(
     if sum([query is not None, file is not None, views, script]) > 1:
         raise InputError("Give only one of a query, --file, --views and --script.")
     if views:
-        print_rows(querying.describe_views(store=context.obj), format, output)
+        print_rows(querying.describe_views(store=store), format, output)
     elif script:
         with open_output(output) as sink:
-            sink.write(querying.views_script(store=context.obj).encode())
+            sink.write(querying.views_script(store=store).encode())
     elif query is None and file is None and sys.stdin and sys.stdin.isatty():
         if output:
             raise InputError("--output needs a query. At the prompt, use COPY (...) TO 'FILE'.")
         from gtx.cli.commands.prompt import run_prompt
 
-        run_prompt(context.obj, format)
+        run_prompt(store, format)
     else:
         text = _query_text(query, file)
-        with querying.explaining_errors(context.obj):
-            if (rows := querying.connect_for(text, context.obj).sql(without_ending(text))) is not None:
+        with querying.explaining_errors(store):
+            if (rows := querying.connect_for(text, store).sql(without_ending(text))) is not None:
                 print_rows(rows, format, output)
 
 

@@ -1,40 +1,40 @@
 import shlex
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from gtx.cli.options import JsonOption, new_app
+from gtx.cli import options
+from gtx.cli.arguments import Command
 from gtx.etl.errors import name_some
 from gtx.etl.wording import count, spell_bytes
 
 if TYPE_CHECKING:
     from gtx.api.status import Status
 
-app = new_app()
-
 _SHOWN_APART = ("blocks", "transactions", "logs", "histories", "coverage")
 
 
-@app.command(epilog="Example: gtx status")
-def status(context: typer.Context, as_json: JsonOption = False) -> None:
+@click.command(epilog="Example: gtx status", cls=Command)
+@options.as_json
+@click.pass_obj
+def status(store: str | None, as_json: bool) -> None:
     """Say what the store holds, and what to run next."""
     from gtx.api import status as api
     from gtx.cli.output.printing import print_json
 
-    found = api.status(store=context.obj)
+    found = api.status(store=store)
     if as_json:
         print_json(found)
         return
     for name, text in _facts(found):
         print(f"{name:<10} {text}")
-    print_next_steps(found.next_steps, context.obj)
+    print_next_steps(found.next_steps, store)
 
 
-def print_next_steps(steps: Iterable[str], store: Path | None) -> None:
+def print_next_steps(steps: Iterable[str], store: str | None) -> None:
     """Commands that can be pasted as they are, so they name a store that is not the default."""
-    command = "gtx " if store is None else f"gtx --store {shlex.quote(str(store))} "
+    command = "gtx " if store is None else f"gtx --store {shlex.quote(store)} "
     print("\nNext:", *(command + step.removeprefix("gtx ") for step in steps), sep="\n  ")
 
 

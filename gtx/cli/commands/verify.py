@@ -1,29 +1,23 @@
-from typing import Annotated
+import click
 
-import typer
-
+from gtx.cli import options
+from gtx.cli.arguments import Command
 from gtx.cli.messages import with_store_reminder
-from gtx.cli.options import JsonOption, new_app
 from gtx.etl.errors import StoreError, name_some
 from gtx.etl.wording import count, spell_bytes
 
-app = new_app()
 
-
-@app.command(epilog="Example: gtx verify")
-def verify(
-    context: typer.Context,
-    mend: Annotated[
-        bool, typer.Option("--mend", help="Drop what is damaged, to be fetched or made again.")
-    ] = False,
-    as_json: JsonOption = False,
-) -> None:
+@click.command(epilog="Example: gtx verify", cls=Command)
+@click.option("--mend", is_flag=True, help="Drop what is damaged, to be fetched or made again.")
+@options.as_json
+@click.pass_obj
+def verify(store: str | None, mend: bool, as_json: bool) -> None:
     """Check the store's files: data, the links between blocks, snapshots, the model and scores."""
     from gtx.api import verifying
     from gtx.cli.output.printing import print_json
     from gtx.etl.store.verify import STRAY_FOLDER
 
-    found = verifying.verify(mend=mend, store=context.obj)
+    found = verifying.verify(mend=mend, store=store)
     refill = "; then ".join(found.refill)
     if as_json:
         print_json(found)
@@ -40,7 +34,7 @@ def verify(
         if not found.problems:
             print(f"The store is sound: {count(found.files, 'file')}, {spell_bytes(found.bytes)}.")
         elif found.mended:
-            print(with_store_reminder(f"Dropped what was damaged. To refill it, {refill}.", context.obj))
+            print(with_store_reminder(f"Dropped what was damaged. To refill it, {refill}.", store))
     if not found.sound:
         raise StoreError(
             f"The store has {count(len(found.problems), 'problem')}. Restore the files from a backup, or "

@@ -35,7 +35,7 @@ def test_light_commands_import_nothing_heavy(store, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "gtx", "--store", store.root, *arguments]
     timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in timings}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"torch", "sklearn", "web3", "dask", "distributed", "polars"}
 
 
