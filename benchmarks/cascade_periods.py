@@ -49,7 +49,7 @@ def over_periods(folder: Path, seed: int) -> Iterator[Row]:
                 (second, third.join(second, on="address", how="anti")), snapshots[1:], strict=True
             )
         )
-        corrected = LogisticRegression(C=100, max_iter=1000).fit(*fitted).decision_function(tested[0])
+        corrected = LogisticRegression(alpha=0.01, max_iter=1000).fit(*fitted).decision_function(tested[0])
         before, after = (average_precision_score(tested[1], each) for each in (tested[0][:, 0], corrected))
         case = f"{chain}: average precision on the third period's new senders, with {name}"
         yield Row(case, f"{after:.3f}; without {before:.3f} ({tested[1].sum()} attackers)")

@@ -125,7 +125,7 @@ def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple
 
     attackers, normal = weights[labels].sum(), weights[~labels].sum()
     targets = np.where(labels, (attackers + 1) / (attackers + 2), 1 / (normal + 2))
-    fitted = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-9).fit(
+    fitted = LogisticRegression(alpha=0.01, solver="newton-cholesky", tol=1e-9).fit(
         np.tile(scores, 2)[:, None],
         np.repeat([True, False], len(scores)),
         sample_weight=np.concatenate([weights * targets, weights * (1 - targets)]),

@@ -67,7 +67,9 @@ def measure(
 ) -> Metrics:
     from sklearn import metrics
 
-    by_class = metrics.precision_recall_fscore_support(labels, flagged, labels=[0, 1], zero_division=0)
+    by_class = metrics.precision_recall_fscore_support(
+        labels, flagged, labels=[0, 1], average=None, zero_division=0
+    )
     precision, recall, f1, _ = by_class
     return Metrics(
         precision=float(precision.mean()),
