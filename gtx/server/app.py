@@ -24,6 +24,7 @@ from gtx.server.following import Followed
 from gtx.server.guard import Guard
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
+_HOW_TO_SCORE = "`gtx cascade score` stores a snapshot's scores; with --addresses it only prints them."
 
 
 def create_app(store: Store, token: str | None = None) -> FastAPI:
@@ -73,7 +74,7 @@ def create_app(store: Store, token: str | None = None) -> FastAPI:
     @app.get("/api/scores/{address}")
     async def get_score(address: str) -> Response:
         if (row := (await scores.current()).row(read_address(address))) is None:
-            raise HTTPException(404, f"{address} has no stored score. Run `gtx cascade score --addresses`.")
+            raise HTTPException(404, f"{address} has no stored score. {_HOW_TO_SCORE}")
         return await answer(row | {"behind": " ".join(await behind.current()) or None})
 
     @app.exception_handler(GtxError)

@@ -52,6 +52,7 @@ def test_it_answers_as_the_library_does_and_changes_nothing(trained_store):
 
         for kind in ("scores", "features"):
             assert client.get(f"/api/{kind}/{STRANGER}").status_code == 404
+        assert "`gtx cascade score` stores" in client.get(f"/api/scores/{STRANGER}").json()["error"]
         for kind in ("scores", "features", "check"):
             reply = client.get(f"/api/{kind}/0x12")
             assert reply.status_code == 400 and "0x12" in reply.json()["error"]
