@@ -36,7 +36,7 @@ class Exchange(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
         if _size(self.indexed) not in ((0, 32, 64, 96) if self.topic else (0,)):
             raise ValueError("`indexed` must name the up to three topics that follow `topic`")
 
-    def places(self) -> dict[str, list[int]]:
+    def places(self) -> dict[str, dict[str, int]]:
         """The first and the last byte of each role, from 1, in the indexed topics and then the data."""
         places, end = {}, 0
         for name, size in _fields(f"{self.indexed} {self.data}"):
@@ -44,7 +44,7 @@ class Exchange(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
             if name in _ROLES:
                 if size not in _ROLES[name] or name in places:
                     raise ValueError(f"{name} must come once, in {' or '.join(map(str, _ROLES[name]))} bytes")
-                places[name] = [end - size + 1, end]
+                places[name] = {"first": end - size + 1, "last": end}
         return places
 
     def shape(self) -> tuple[str, int, int]:

@@ -90,7 +90,7 @@ def _find(store: Store, run: int, blocks: BlockSet) -> tuple[Part, int]:
 
 def _statements(reader: StoreReader, blocks: BlockSet, run: int) -> Iterator[str]:
     """Each step becomes a table, and runs once, since most are read several times and in full."""
-    tables = {step.name for step in steps() if not step.is_macro} - {"transfer_logs", "pool_states"}
+    tables = {step.name for step in steps() if not step.is_macro} - {"transfer_logs", "pool_states", "entries"} | {"swap_events"}
     yield f"SET threads = {math.ceil(usable_cores() / MOST_TASKS_AT_ONCE)}"
     replace = {"labelling_run": number("labelling_run", run)}
     blocks = unlabelled(reader.manifest, blocks)

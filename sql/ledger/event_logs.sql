@@ -24,7 +24,7 @@ events AS (
     SELECT name, topic, topic_count, data_size FROM swap_events
 )
 
-SELECT event, logs.*
+SELECT event, logs.* EXCLUDE (topic0)
 FROM stored_logs AS logs
 JOIN events ON topic = coalesce(topic0, ''::BLOB) AND data_size = octet_length(data)
 WHERE topic_count = (topic0 IS NOT NULL)::INTEGER + (topic1 IS NOT NULL)::INTEGER

@@ -5,6 +5,7 @@ WITH sides AS NOT MATERIALIZED (
     SELECT
         block_number,
         transaction_index,
+        log_index,
         address,
         market,
         separate_vault,
@@ -31,14 +32,16 @@ doubtful AS NOT MATERIALIZED (
 
 -- A taxed token arrives short, and liquidity may be added beside the swap, so the nearest amount will do.
 nearest AS (
-    SELECT block_number, market, side, token, likeness(abs(amount), if(amount > 0, received, sent)) AS fit
+    SELECT block_number, market, side, token, likeness(abs(swap.amount), abs(sum(entries.amount))) AS fit
     FROM (
         SELECT * FROM sides WHERE named IS NULL AND NOT shares_balances
         UNION ALL BY NAME
         SELECT * FROM doubtful WHERE is_alone AND shares_balances
-    )
-    JOIN balance_changes USING (block_number, transaction_index)
-    WHERE holder = address AND fit > 0.01
+    ) AS swap
+    JOIN entries USING (block_number, transaction_index)
+    WHERE holder = address AND sign(entries.amount) = sign(swap.amount)
+    GROUP BY block_number, log_index, market, side, swap.amount, token
+    HAVING fit > 0.01
 ),
 
 moves AS NOT MATERIALIZED (

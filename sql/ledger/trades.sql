@@ -48,7 +48,7 @@ unlogged AS (
         AND magnitude(logged.amount0 * logged.amount1) = magnitude(exchanged.amount0 * exchanged.amount1)
 )
 
-SELECT trade.*, sign(amount0) AS direction, tx.from_address AS sender, tx.to_address AS contract
+SELECT trade.*, sign(amount0) AS direction, sender, called AS contract
 FROM (SELECT * FROM logged UNION ALL BY NAME SELECT * FROM unlogged) AS trade
-JOIN stored_transactions AS tx USING (block_number, transaction_index)
-WHERE sign(amount0) * sign(amount1) < 0 AND address != tx.from_address
+JOIN market_transactions USING (block_number, transaction_index)
+WHERE sign(amount0) * sign(amount1) < 0 AND address != sender

@@ -28,9 +28,9 @@ SELECT
     kept.* EXCLUDE (priority, is_first_claim),
     tx.block_time,
     tx.transaction_hash,
-    tx.from_address AS sender,
-    tx.to_address AS called,
-    list_concat(holders, list(tx.from_address) OVER (PARTITION BY block_number, first_index)) AS accounts,
+    tx.sender,
+    tx.called,
+    list_concat(holders, list(tx.sender) OVER (PARTITION BY block_number, first_index)) AS accounts,
     tx.gas_used::DOUBLE * tx.gas_price_wei::DOUBLE + coalesce(tx.l1_fee_wei, 0) AS fee_wei,
     -- A chain's own transactions can pay less than the base fee. A header that was not stored leaves it unknown.
     if(
@@ -43,5 +43,5 @@ SELECT
     builder_name(block.extra_data, block.fee_recipient) AS builder,
     block_number IN (SELECT block_number FROM transfers WHERE is_ether) AS logs_ether
 FROM kept
-JOIN stored_transactions AS tx USING (block_number, transaction_index)
+JOIN market_transactions AS tx USING (block_number, transaction_index)
 LEFT JOIN stored_blocks AS block USING (block_number)

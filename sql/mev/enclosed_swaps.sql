@@ -43,9 +43,9 @@ SELECT
     swaps.* EXCLUDE (legs),
     transaction_index IN legs AS is_leg,
     victim.market IS NOT NULL AND NOT is_tax_sale AS is_victim,
-    tx.transaction_hash,
-    tx.from_address AS sender,
-    tx.to_address AS called
+    transaction_hash,
+    sender,
+    called
 FROM swaps
 LEFT JOIN victim_trades AS victim USING (block_number, first_index, market, transaction_index)
-JOIN stored_transactions AS tx USING (block_number, transaction_index)
+JOIN market_transactions USING (block_number, transaction_index)

@@ -1,8 +1,8 @@
 -- One row per liquidity that is added just before another sender's swap and removed in full just after it.
 WITH changes AS (
-    SELECT change.*, tx.from_address AS sender, tx.to_address AS contract
+    SELECT change.*, sender, called AS contract
     FROM liquidity_changes AS change
-    JOIN stored_transactions AS tx USING (block_number, transaction_index)
+    JOIN market_transactions USING (block_number, transaction_index)
     WHERE direction != 0  -- A burn of nothing only collects fees.
     QUALIFY row_number() OVER (
         PARTITION BY block_number, transaction_index, pool, position, direction ORDER BY log_index
