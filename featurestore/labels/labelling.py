@@ -1,5 +1,6 @@
 """Run the rule over the blocks that it has not seen, and store what it finds."""
 
+import json
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +15,7 @@ from gtx.etl.store import Store, StoreLike, StoreReader
 from gtx.etl.store.manifest import Manifest, Part
 from gtx.etl.store.merge import merge_small_parts
 
-from ..db import connection, scans
+from ..db import connection
 from .findings import FINDINGS, LAST_STEPS, TABLES, rule_digest, steps
 from .losses import losses
 from .views import SUPPLIED, number, unlabelled
@@ -24,6 +25,8 @@ LOGS_PER_TASK = 1_500_000
 # Most steps have too few rows for DuckDB to share among cores, so tasks run side by side.
 MOST_TASKS_AT_ONCE = 4
 _FEWEST_LOGS_TO_SPLIT = 100_000
+# These steps only select from others, which is quicker than storing them.
+_KEPT_AS_VIEWS = {"transfer_logs", "pool_states", "entries"}
 
 
 def label_blocks(
@@ -69,28 +72,32 @@ def _tasks(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[Block
 
 def _find(store: Store, run: int, blocks: BlockSet) -> tuple[Part, int]:
     """Stage the findings in these blocks. The part comes with the version of the store behind it."""
-    import pyarrow as pa
-
     with store.read() as reader, connection.open_on(reader, _statements(reader, blocks, run)) as database:
+        # They go back as JSON, since Arrow imports pandas to read Python's values.
+        database.execute(
+            "CREATE TEMP TABLE losses AS SELECT unnest(from_json(?, ?), recursive := true)",
+            [
+                json.dumps([*losses(database.sql("FROM pool_events").fetchall())], default=_as_blob_text),
+                json.dumps([TABLES["losses"]]),
+            ],
+        )
         tables = {}
         for name, columns in TABLES.items():
-            declared = database.sql(scans.no_rows(columns)).to_arrow_table().schema
-            if name == "losses":
-                tables[name] = pa.Table.from_pylist(
-                    [*losses(database.sql("FROM pool_events").fetchall())], declared
-                )
-            else:
-                rows = database.sql(f"SELECT {', '.join(columns)} FROM {name} ORDER BY #1, #2")
-                tables[name] = rows.to_arrow_table().cast(declared)
+            typed = ", ".join(f"{column}::{kind} AS {column}" for column, kind in columns.items())
+            tables[name] = database.sql(f"SELECT {typed} FROM {name} ORDER BY #1, #2").to_arrow_table()
         part = store.stage(
             FINDINGS, rule_digest(reader.manifest), unlabelled(reader.manifest, blocks), tables
         )
         return part, reader.manifest.version
 
 
+def _as_blob_text(value: bytes) -> str:
+    return "\\x" + value.hex(" ").replace(" ", "\\x")
+
+
 def _statements(reader: StoreReader, blocks: BlockSet, run: int) -> Iterator[str]:
     """Each step becomes a table, and runs once, since most are read several times and in full."""
-    tables = {step.name for step in steps() if not step.is_macro} - {"transfer_logs", "pool_states", "entries"} | {"swap_events"}
+    tables = {"swap_events", *(step.name for step in steps() if not step.is_macro)} - _KEPT_AS_VIEWS
     yield f"SET threads = {math.ceil(usable_cores() / MOST_TASKS_AT_ONCE)}"
     replace = {"labelling_run": number("labelling_run", run)}
     blocks = unlabelled(reader.manifest, blocks)
