@@ -51,10 +51,15 @@ def statements_for_users(definitions: Sequence[catalog.Definition], *, described
     """
     internal = {found.name for found in definitions if not found.is_public}
     yield f"CREATE SCHEMA IF NOT EXISTS {INTERNAL_SCHEMA}"
+    last = []
     for found in definitions:
         body = found.qualified(INTERNAL_SCHEMA, internal)
         if found.is_macro:
             yield body
+        elif described and (empty := label_views.NO_FINDINGS.get(found.name)):
+            # Describing a view binds it, and the live rule is slow to bind. So the findings come last.
+            yield f"CREATE VIEW {INTERNAL_SCHEMA}.{found.name} AS {empty}"
+            last += [f"CREATE OR REPLACE VIEW {INTERNAL_SCHEMA}.{found.name} WITH (defer_binding) AS\n{body}"]
         elif not found.is_public:
             yield f"CREATE VIEW {INTERNAL_SCHEMA}.{found.name} WITH (defer_binding) AS\n{body}"
         elif not described:
@@ -62,6 +67,7 @@ def statements_for_users(definitions: Sequence[catalog.Definition], *, described
         else:
             yield f"CREATE VIEW {identifier(found.name)} AS\n{body}"
             yield ";\n".join(_comments(found))
+    yield from last
 
 
 def _comments(view: catalog.Definition) -> Iterator[str]:

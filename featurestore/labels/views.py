@@ -83,6 +83,7 @@ def number(name: str, value: int) -> str:
     return f"CREATE MACRO {name}() AS {value}"
 
 
+NO_FINDINGS = {f"found_{table}": scans.no_rows(columns) for table, columns in TABLES.items()}
 SUPPLIED: dict[str, connection.Supplier] = {
     **{f"found_{table}": partial(found, table) for table in TABLES},
     "swap_events": swap_events,
