@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LEADING_BOTS = 10
+# The summary shows no victim's loss, so it need not value them.
+_NO_LOSSES = {"valued_losses": "SELECT 0 AS block_number, 0 AS first_index, 0 AS ether, 0 AS usd WHERE false"}
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,10 @@ def _require_logs(store: Store) -> None:
 
 
 def _summarize(store: Store, new_blocks: BlockSet) -> LabelSummary:
-    with store.read() as reader, connect(reader, ["leading_bots", "label_totals"]) as connection:
+    with (
+        store.read() as reader,
+        connect(reader, ["leading_bots", "label_totals"], replace=_NO_LOSSES) as connection,
+    ):
         columns = ", ".join(field.name for field in fields(Bot))
         bots = [Bot(*row) for row in connection.execute(f"SELECT {columns} FROM leading_bots").fetchall()]
         totals = connection.sql("FROM label_totals")
