@@ -1,12 +1,16 @@
 """Keeping verdicts as the store grows and changes."""
 
+import shutil
+
 import pytest
 
 import gtx
 from gtx.etl.blockset import BlockSet
+from gtx.etl.store import Store
 from gtx.featurestore.labels import labelling
 from gtx.featurestore.labels.labelling import label_blocks
 from gtx.featurestore.labels.views import unlabelled
+from gtx.simulation import simulate
 from tests.featurestore.labels.blocks import add_blocks, attack, buy, name_of, rows
 from tests.support import run_gtx
 
@@ -48,6 +52,18 @@ def test_the_views_cover_blocks_that_are_not_labelled_yet(store):
         assert (after.schema, after.rows()) == (before.schema, before.rows())
 
 
+@pytest.mark.slow
+def test_a_connection_judges_unlabelled_blocks_and_keeps_its_descriptions(store):
+    add_blocks(store, {1: attack("a")})
+    notes = "SELECT table_name, column_name, data_type, comment FROM duckdb_columns() WHERE comment > ''"
+    with gtx.connect(store) as live:
+        described = live.sql(notes).fetchall()
+        for view in ("attacks", "sandwiches", "victims", "leading_bots"):
+            assert len(live.sql(f"FROM {view}").fetchall()) == 1
+        assert live.sql(notes).fetchall() == described
+    assert ("attacks", "block_number", "BIGINT", "The block that holds it") in described
+
+
 def test_an_empty_store_has_the_same_columns(store, tmp_path):
     add_blocks(store, {1: attack("a")})
     label_blocks(store)
@@ -86,17 +102,23 @@ def test_a_change_during_labelling_leaves_no_stale_or_double_row(store, monkeypa
 
 
 @pytest.mark.slow
-def test_many_tasks_on_a_cluster_give_the_same_rows(store, monkeypatch):
+def test_many_tasks_on_a_cluster_give_the_same_rows_as_one_here(store, tmp_path, monkeypatch):
     from distributed import LocalCluster
 
-    for number in range(4):
-        add_blocks(store, {10 * number: attack(f"bot{number}")})
-    live = rows(store, "FROM sandwiches ORDER BY ALL")
+    for _ in range(4):
+        simulate(store, 20)
+    shared = Store(shutil.copytree(store.root, tmp_path / "shared"))
+    summary = gtx.label(store=store)
+    assert len(store.manifest().parts_with("acts")) == 1
     monkeypatch.setattr(labelling, "LOGS_PER_TASK", 1)
-    with LocalCluster(n_workers=2, processes=False, dashboard_address=None, protocol="inproc") as cluster:
-        gtx.label(scheduler=cluster.scheduler_address, store=store)
-    assert len(store.manifest().parts_with("acts")) == 4
-    assert rows(store, "FROM sandwiches ORDER BY ALL") == live
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        assert gtx.label(scheduler=cluster.scheduler_address, store=shared) == summary
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 4
+    assert len(shared.manifest().parts_with("acts")) == 4
+    for view in ("attacks", "attack_balances", "victims", "prices", "arbitrages", "near_misses", "labels"):
+        expected = rows(store, f"FROM {view} ORDER BY ALL")
+        assert expected and rows(shared, f"FROM {view} ORDER BY ALL") == expected, view
 
 
 @pytest.mark.slow
