@@ -1,19 +1,20 @@
 """`gtx label` against the fetch that precedes it.
 
-The replay node needs about 14 GB for 10,000 blocks. So the default run makes that store from ten copies of
-the 1,000 that it fetched, and `--large` fetches them all.
+The replay node needs about 1.4 GB for each 1,000 blocks. So the default run fetches up to 3,000, and labels
+10,000 in a store made of ten copies of the first 1,000. `--large` fetches all 10,000.
 """
 
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.harness import GTX, Row, in_turn, serve, speedup, timed
+from benchmarks.harness import GTX, Row, Timing, in_turn, serve, speedup, timed
 from gtx.etl.blockset import BlockSet
 from gtx.etl.store import Store
 from gtx.etl.store.manifest import Part
@@ -30,41 +31,53 @@ print(time.perf_counter() - started)
 
 
 def run(large: bool) -> Iterator[Row]:
+    most = (10 if large else 3) * BLOCKS
     with tempfile.TemporaryDirectory() as folder:
-        small, tenfold, labelled = (Store(Path(folder, name)) for name in ("small", "tenfold", "labelled"))
-        yield from _measure(small, labelled, _fetch(small, BLOCKS))
+        small, big, tenfold, labelled = (
+            Store(Path(folder, name)) for name in ("small", "big", "tenfold", "labelled")
+        )
+        with serve("replay_node.py", "blocks/ethereum", "--repeat", most) as url:
+            yield from _against_fetching(small, labelled, url, BLOCKS)
+            yield from _against_fetching(big, labelled, url, most, at_least=5)
 
         parts = small.manifest().parts
-        if large:
-            yield from _measure(tenfold, labelled, _fetch(tenfold, 10 * BLOCKS), at_least=5)
-        else:
+        if not large:
             for shift in range(0, 10 * BLOCKS, BLOCKS):
                 for part in parts:
                     _add_shifted(tenfold, small, part, part.blocks, shift)
-            yield from _measure(tenfold, labelled, None)
+            yield _time_and_memory(
+                10 * BLOCKS, in_turn({"label": partial(_label, tenfold, labelled)})["label"]
+            )
 
         _add_shifted(labelled, small, parts[-1], BlockSet.of([BLOCKS]), shift=10 * BLOCKS)
         seconds = float(timed(sys.executable, "-c", _IN_PYTHON, labelled.root).stdout)
         yield Row("Label one more block, from Python", f"{seconds:.2f} s")
 
 
-def _fetch(store: Store, blocks: int) -> float:
-    with serve("replay_node.py", "blocks/ethereum", "--repeat", blocks) as url:
-        return timed(GTX, "--store", store.root, "fetch", "--blocks", f"1:{blocks + 1}", "--rpc", url).seconds
-
-
-def _measure(
-    store: Store, labelled: Store, fetch_seconds: float | None, at_least: float | None = None
+def _against_fetching(
+    store: Store, labelled: Store, url: str, blocks: int, at_least: float | None = None
 ) -> Iterator[Row]:
-    def fresh_copy() -> Path:
-        shutil.rmtree(labelled.root, ignore_errors=True)
-        return shutil.copytree(store.root, labelled.root)
+    fetching, labelling = in_turn(
+        {"fetch": partial(_fetch, store, url, blocks), "label": partial(_label, store, labelled)}
+    ).values()
+    yield _time_and_memory(blocks, labelling)
+    yield speedup(
+        f"Label {blocks:,} blocks, against fetching them", labelling.seconds, fetching.seconds, at_least
+    )
 
-    [ours] = in_turn({"gtx": lambda: timed(GTX, "--store", fresh_copy(), "label", "--json")}).values()
-    case = f"Label {len(store.manifest().covered()):,} blocks"
-    yield Row(case, f"{ours.seconds:.2f} s, {ours.peak_mb:.0f} MB")
-    if fetch_seconds:
-        yield speedup(f"{case}, against fetching them", ours.seconds, fetch_seconds, at_least)
+
+def _fetch(store: Store, url: str, blocks: int) -> Timing:
+    shutil.rmtree(store.root, ignore_errors=True)
+    return timed(GTX, "--store", store.root, "fetch", "--blocks", f"1:{blocks + 1}", "--rpc", url)
+
+
+def _label(store: Store, copy: Store) -> Timing:
+    shutil.rmtree(copy.root, ignore_errors=True)
+    return timed(GTX, "--store", shutil.copytree(store.root, copy.root), "label", "--json")
+
+
+def _time_and_memory(blocks: int, timing: Timing) -> Row:
+    return Row(f"Label {blocks:,} blocks", f"{timing.seconds:.2f} s, {timing.peak_mb:.0f} MB")
 
 
 def _add_shifted(target: Store, source: Store, part: Part, blocks: BlockSet, shift: int) -> None:
