@@ -33,5 +33,5 @@ def test_a_printed_option_selects_the_same_blocks(blocks):
 
 @given(numbers)
 def test_the_sql_condition_selects_the_same_blocks(blocks):
-    rows = duckdb.sql(f"SELECT n FROM range(125) AS t(n) WHERE {within(BlockSet.of(blocks), 'n')}").fetchall()
+    rows = duckdb.sql(f"FROM range(125) AS t(block_number) WHERE {within(BlockSet.of(blocks))}").fetchall()
     assert {n for (n,) in rows} == blocks
