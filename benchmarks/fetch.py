@@ -119,7 +119,7 @@ def _check_count(tool: str, blocks: range, transactions: int) -> None:
 def _without_latency(tools: Tools, url: str) -> Iterator[Row]:
     times = in_turn({"gtx": partial(tools.gtx, url, BLOCKS), "cryo": tools.best_cryo(url)}, rounds=5)
     ours = times["gtx"]
-    yield speedup("fetch 1,000 blocks, against cryo tuned", ours.seconds, times["cryo"].seconds, 2)
+    yield speedup("fetch 1,000 blocks, against cryo tuned", ours.seconds, times["cryo"].seconds, 2.5)
     yield tools.sizes("size on disk, 1,000 replayed blocks")
     yield _memory("1,000", ours)
     yield speedup(

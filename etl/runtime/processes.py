@@ -5,6 +5,7 @@ script again. Here one fresh interpreter imports what the tasks need, and then f
 when its connection does.
 """
 
+import gc
 import os
 import signal
 import subprocess
@@ -83,6 +84,7 @@ class ProcessPool(ThreadPoolExecutor):
 
 
 def serve(handles: list[int], preload: list[str]) -> None:
+    gc.set_threshold(100_000)  # imports and tasks make many objects, and hardly any cycles
     for module in preload:
         import_module(module)
     connections = [Connection(handle) for handle in handles]

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Raw
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...datasets._arrow import from_buffers, integers
@@ -110,6 +109,7 @@ def _offsets(
 def _of_width(
     characters: NDArray[np.uint8], starts: NDArray[Any], width: int, present: NDArray[np.bool_]
 ) -> pa.Array:
-    digits = sliding_window_view(characters, 2 * width)[starts].tobytes() if len(starts) else b""
+    # An item at every character, so that each value's digits are copied in one step.
+    windows = np.ndarray(max(0, len(characters) - 2 * width + 1), f"V{2 * width}", characters, strides=(1,))
     offsets = np.append(0, present.cumsum() * width).astype(np.int32)
-    return from_buffers(pa.binary(), len(present), present, offsets, unhexlify(digits))
+    return from_buffers(pa.binary(), len(present), present, offsets, unhexlify(windows[starts].data))

@@ -2,7 +2,6 @@
 
 from binascii import unhexlify
 from collections.abc import Sequence
-from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -15,8 +14,6 @@ from .replies import Block, Receipt, Transaction
 
 _NOBODY = "0x" + "00" * 20
 _BLOOM_TEXT = len('"0x"') + 2 * BLOOM_BYTES
-# A transaction's fields that its receipt repeats, with their names there.
-_IN_BOTH = {"hash": "transaction_hash", "sender": "sender", "to": "to", "type": "type"}
 _ETHEREUMS_TYPES = [hex(each) for each in range(LAST_ETHEREUM_TYPE + 1)]
 _TOPICS = msgspec.json.Decoder(list[str])
 
@@ -28,10 +25,11 @@ def join(block: Block, receipts: Sequence[Receipt] | Unanswered, chain_id: int) 
     if {receipt.block_hash for receipt in receipts} - {block.hash}:
         return Unanswered("its receipts belong to another block")
     transactions = block.transactions
-    if any(
-        [*map(attrgetter(own), transactions)] != [*map(attrgetter(its), receipts)]
-        for own, its in _IN_BOTH.items()
-    ):
+    if len(transactions) != len(receipts) or [
+        t
+        for t, r in zip(transactions, receipts, strict=True)
+        if t.hash != r.transaction_hash or t.sender != r.sender or t.to != r.to or t.type != r.type
+    ]:
         receipt_of = {receipt.transaction_hash: receipt for receipt in receipts}
         # Polygon's nodes differ on whether they list its state-sync pseudo-transaction, and its receipt.
         transactions = tuple(t for t in transactions if t.hash in receipt_of or t.sender != _NOBODY)

@@ -5,19 +5,20 @@ still has them in its cache. The texts of many blocks are then decoded together.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import chain
-from operator import attrgetter
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import astuple
 
 from ...datasets import DATASETS, Tables, Type, of_kind, to_table
 from ...datasets._arrow import ARROW_TYPES, integers
 from ...store.manifest import BLOCKS
 from .hexadecimal import binary, concatenate, fixed_binary, quantities, ragged_binary
-from .replies import Block, Path, path_of
+from .replies import Block, Item, Path, path_of
 
 _WIDTHS = {Type.HASH: 32, Type.ADDRESS: 20}
 _MOST_TOPICS = 4
@@ -30,15 +31,23 @@ class FlatBlock(NamedTuple):
 
 def flatten(block: Block) -> FlatBlock:
     flat = FlatBlock({}, {})
-    items: dict[Path, list[Any]] = {(): [block]}
+    columns: dict[Path, list[Any]] = {}
     for path, is_list in _fields():
-        values = list(map(attrgetter(path[-1]), items[path[:-1]]))
+        values = columns.get(path, []) if path[1:] else [getattr(block, *path)]
         if is_list:
             lists = [each or () for each in values]
-            items[path], flat.counts[path] = list(chain.from_iterable(lists)), list(map(len, lists))
+            flat.counts[path] = list(map(len, lists))
+            columns |= _transposed(path, reduce(iadd, lists, []))
         else:
             flat.texts[path] = concatenate(values)
     return flat
+
+
+def _transposed(path: Path, items: list[Item]) -> dict[Path, list[Any]]:
+    """Each field's values. Taking whole items apart is twice as fast as asking each for each field."""
+    names = items[0].__struct_fields__ if items else ()
+    values: list[Any] = reduce(iadd, map(astuple, items), [])
+    return {(*path, name): values[place :: len(names)] for place, name in enumerate(names)}
 
 
 def to_tables(blocks: Sequence[FlatBlock]) -> Tables:

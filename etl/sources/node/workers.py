@@ -129,5 +129,5 @@ def _node_of(task: _Task) -> Node:
     node.chain_id = task.chain_id
     node.answered_at = time.monotonic()  # the process that started the fetch has just had an answer
     if not task.is_remote:
-        node.patience_seconds, node.limits.in_flight = 0, node.limits.most_in_flight
+        node.patience_seconds = 0
     return node
