@@ -8,7 +8,7 @@ WITH changes AS (
         token,
         sum(greatest(amount, 0)) - sum(greatest(-amount, 0)) AS change
     FROM entries
-    SEMI JOIN market_transactions USING (block_number, transaction_index)
+    JOIN market_transactions USING (block_number, transaction_index)
     ANTI JOIN (SELECT block_number, transaction_index, address AS holder FROM decoded_swaps)
         USING (block_number, transaction_index, holder)
     WHERE holder != zero_address()

@@ -3,11 +3,12 @@
 CREATE MACRO unit_prices(wanted_tokens) AS TABLE
 WITH wanted AS (SELECT DISTINCT block_number, token FROM query_table(wanted_tokens)),
 
-offered AS (
-    SELECT block_number AS quoted_at, token, ether, usd
-    FROM found_quotes
-    SEMI JOIN (SELECT token FROM wanted UNION SELECT weth()) USING (token)
+-- Numbers sort much faster than addresses.
+numbered AS (
+    SELECT token, row_number() OVER (ORDER BY token) AS id FROM (SELECT token FROM wanted UNION SELECT weth())
 ),
+
+offered AS (SELECT block_number AS quoted_at, token, id, ether, usd FROM found_quotes JOIN numbered USING (token)),
 
 -- One pool can be pushed or made up, so a dollar price of ether far from the recent ones is passed over.
 ether_prices AS (
@@ -31,7 +32,8 @@ latest AS (
         if(ether_prices.quoted_at >= block_number - quote_life(), ether_usd, NULL) AS ether_usd,
         currencies.token IS NOT NULL AS is_currency
     FROM wanted
-    ASOF LEFT JOIN offered ON offered.token = wanted.token AND offered.quoted_at <= block_number
+    LEFT JOIN numbered ON numbered.token = wanted.token
+    ASOF LEFT JOIN offered ON offered.id = numbered.id AND offered.quoted_at <= block_number
     ASOF LEFT JOIN ether_prices ON ether_prices.quoted_at <= block_number
     LEFT JOIN currencies ON currencies.token = wanted.token
 )

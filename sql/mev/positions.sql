@@ -39,21 +39,29 @@ held AS (
         sum(if(is_side0, 0, change)) AS held1
     FROM stakes
     GROUP BY ALL
+),
+
+-- A series is one holder's trades in one market. It gets a number, which sorts much faster than an address.
+both_ways AS (
+    SELECT block_number, market, holder, row_number() OVER (ORDER BY block_number, market, holder) AS series
+    FROM held
+    GROUP BY block_number, market, holder
+    HAVING min(direction) < max(direction)
 )
 
 SELECT
     *,
     row_number() OVER own AS ordinal,
+    count(*) OVER whole AS series_length,
     direction != lag(direction) OVER own AS turns,
     -- Others' trades since the holder's last one that go the way that it went.
     if(lag(direction) OVER own > 0, ups - lag(ups) OVER own, downs - lag(downs) OVER own) - (NOT turns)::INTEGER
         AS followers,
     -- A contract that many senders trade through is a custodian's, unless it ends the block as it began.
-    count(DISTINCT sender) OVER series <= 2
-        OR closure(sum(held0) OVER series, sum(abs(held0)) OVER series) >= 0.99
-        OR closure(sum(held1) OVER series, sum(abs(held1)) OVER series) >= 0.99 AS is_private
+    count(DISTINCT sender) OVER whole <= 2
+        OR closure(sum(held0) OVER whole, sum(abs(held0)) OVER whole) >= 0.99
+        OR closure(sum(held1) OVER whole, sum(abs(held1)) OVER whole) >= 0.99 AS is_private
 FROM held
 JOIN contested USING (block_number, transaction_index, market, direction)
-SEMI JOIN (SELECT block_number, market, holder FROM held GROUP BY ALL HAVING min(direction) < max(direction))
-    USING (block_number, market, holder)
-WINDOW series AS (PARTITION BY block_number, market, holder), own AS (series ORDER BY transaction_index)
+JOIN both_ways USING (block_number, market, holder)
+WINDOW whole AS (PARTITION BY series), own AS (whole ORDER BY transaction_index)

@@ -2,9 +2,10 @@
 -- front, over at most 25 legs, to a back. `flaw` says why it is no sandwich, and is null where it is one.
 WITH runs AS (
     SELECT
-        block_number,
-        market,
-        holder,
+        series,
+        leg.block_number,
+        leg.market,
+        leg.holder,
         leg.protocol,
         leg.pool,
         leg.is_private,
@@ -28,20 +29,16 @@ WITH runs AS (
             + sum(leg.amount1) OVER run / sum(abs(leg.amount1)) OVER run < 0
             OR least(sum(leg.held0) OVER run, sum(leg.held1) OVER run) >= 0
             AND greatest(sum(leg.held0) OVER run, sum(leg.held1) OVER run) > 0 AS gains
-    FROM (SELECT *, unnest(range(25)) AS step FROM positions) AS front
-    JOIN positions AS leg USING (block_number, market, holder)
+    FROM (SELECT *, unnest(range(least(25, series_length - ordinal + 1))) AS step FROM positions) AS front
+    JOIN positions AS leg USING (series)
     WHERE leg.ordinal = front.ordinal + step
-    WINDOW run AS (PARTITION BY block_number, market, holder, front.ordinal ORDER BY step)
+    WINDOW run AS (PARTITION BY series, front.ordinal ORDER BY step)
 ),
 
 -- A front has one back, and a back one front: those that close the position most simply and fully.
-ranked AS (SELECT *, (closed < 0.9, turns, -closed, len(legs)) AS rank FROM runs WHERE turns IN (1, 2)),
-by_front AS (
-    SELECT * FROM ranked QUALIFY rank = min(rank) OVER (PARTITION BY block_number, market, holder, front_index)
-),
-matched AS (
-    SELECT * FROM by_front QUALIFY rank = min(rank) OVER (PARTITION BY block_number, market, holder, back_index)
-),
+ranked AS (SELECT *, (closed < 0.9, turns, -closed, len(legs)) AS misfit FROM runs WHERE turns IN (1, 2)),
+by_front AS (SELECT * FROM ranked QUALIFY rank() OVER (PARTITION BY series, front_index ORDER BY misfit) = 1),
+matched AS (SELECT * FROM by_front QUALIFY rank() OVER (PARTITION BY series, back_index ORDER BY misfit) = 1),
 
 one_trader AS (
     SELECT *, victims + len(legs) = back_index - front_index + 1 AS is_bundle
@@ -50,10 +47,8 @@ one_trader AS (
         OR holder = back_contract AND (is_private OR front_sender = back_sender)
         OR protocol != 'unknown' AND (front_sender = back_sender OR has_executor AND is_private AND closed >= 0.99)
     -- Between two attacks on one pool, the first's back and the second's front are not a third.
-    WINDOW series AS (
-        PARTITION BY block_number, market, holder, victims > 0 AND closed >= 0.5 ORDER BY front_index
-    )
-    QUALIFY direction = first(direction) OVER series OR front_index > lag(back_index) OVER series
+    WINDOW alike AS (PARTITION BY series, victims > 0 AND closed >= 0.5 ORDER BY front_index)
+    QUALIFY direction = first(direction) OVER alike OR front_index > lag(back_index) OVER alike
 ),
 
 judged AS (
