@@ -2,8 +2,10 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError
@@ -12,7 +14,7 @@ from gtx.etl.runtime.progress import progress
 from gtx.etl.runtime.runner import open_threads
 from gtx.etl.runtime.tasks import open_runner
 from gtx.etl.store import Store, StoreLike, StoreReader
-from gtx.etl.store.manifest import Manifest, Part
+from gtx.etl.store.manifest import Manifest, Part, blocks_of
 from gtx.etl.store.merge import merge_small_parts
 
 from ..db import connection
@@ -54,20 +56,17 @@ def label_blocks(
     return done
 
 
-def _tasks(manifest: Manifest, blocks: BlockSet, workers: int) -> Iterator[BlockSet]:
+def _tasks(manifest: Manifest, blocks: BlockSet, workers: int) -> list[BlockSet]:
     """Pieces of `blocks` that end where stored parts do, so that no file is read for two of them."""
     parts = manifest.parts_with("logs", blocks)
-    total = sum(part.files["logs"].rows for part in parts)
-    rounds = math.ceil(total / (LOGS_PER_TASK * workers)) or 1
-    limit = max(total / (rounds * workers), min(_FEWEST_LOGS_TO_SPLIT, LOGS_PER_TASK))
-    ranges: list[tuple[int, int]] = []
-    logs = 0
-    for part in parts:
-        ranges += part.blocks.ranges
-        logs += part.files["logs"].rows
-        if logs >= limit or part is parts[-1]:
-            yield BlockSet(ranges) & blocks
-            ranges, logs = [], 0
+    logs = [part.files["logs"].rows for part in parts]
+    rounds = math.ceil(sum(logs) / (LOGS_PER_TASK * workers)) or 1
+    share = max(sum(logs) / (rounds * workers), min(_FEWEST_LOGS_TO_SPLIT, LOGS_PER_TASK))
+    # A part goes to the task whose share holds its middle, so that the tasks end at about the same time.
+    tasks = defaultdict(list)
+    for part, size, end in zip(parts, logs, accumulate(logs), strict=True):
+        tasks[(end - size / 2) // share].append(part)
+    return [blocks_of(task) & blocks for task in tasks.values()]
 
 
 def _find(store: Store, run: int, blocks: BlockSet) -> tuple[Part, int]:
