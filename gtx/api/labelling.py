@@ -11,8 +11,7 @@ from gtx.etl.store import Store, StoreLike
 from gtx.etl.wording import count
 from gtx.featurestore.labels.findings import USER_EXCHANGES
 from gtx.featurestore.labels.labelling import label_blocks
-from gtx.featurestore.labels.views import USER_LABELS, labellable
-from gtx.featurestore.views import connect
+from gtx.featurestore.labels.views import USER_LABELS, connect, labellable
 
 if TYPE_CHECKING:
     import polars as pl

@@ -1,9 +1,7 @@
 -- One row of counts, for the summary that `gtx label` prints.
 SELECT
-    coalesce(sum(len(pools)), 0) AS sandwiches,
-    (
-        SELECT count(*) FROM (SELECT DISTINCT block_number, unnest(victim_indexes(pools)) FROM found_attacks)
-    ) AS victims,
+    coalesce(sum(pool_count), 0) AS sandwiches,
+    (SELECT count(*) FROM (SELECT DISTINCT block_number, unnest(victim_indexes) FROM found_attacks)) AS victims,
     (SELECT count(*) FROM doubtful_senders) AS doubtful,
     count(*) FILTER (strategy = 'arbitrage') AS arbitrages,
     count(*) FILTER (strategy = 'liquidation') AS liquidations,

@@ -46,7 +46,9 @@ pools AS (
         block_number,
         first_index,
         list(struct_pack(*COLUMNS(* EXCLUDE (block_number, first_index))) ORDER BY front_index, pool, market)
-            AS pools
+            AS pools,
+        count(*) AS pool_count,
+        list_sort(list_distinct([victim.transaction_index FOR victim IN flatten(list(victims))])) AS victim_indexes
     FROM act_profits
     GROUP BY block_number, first_index
 )
@@ -55,7 +57,7 @@ SELECT
     legs.*,
     coalesce(payments.ether, 0) AS logged_payment_ether,
     balances.balances,
-    pools.pools,
+    pools.* EXCLUDE (block_number, first_index),
     labelling_run() AS run
 FROM legs
 LEFT JOIN payments USING (block_number, first_index)

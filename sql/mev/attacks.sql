@@ -33,7 +33,7 @@ SELECT
     block_time,
     leg_indexes,
     [to_hex_text(leg) FOR leg IN leg_hashes] AS leg_hashes,
-    victim_indexes(pools) AS victim_indexes,
+    victim_indexes,
     to_hex_text(attack.senders[1]) AS sender,
     [to_hex_text(leg) FOR leg IN attack.senders] AS senders,
     to_hex_text(contract) AS contract,

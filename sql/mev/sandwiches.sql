@@ -60,7 +60,7 @@ SELECT
     profit::BIGNUM AS profit,
     coalesce(ether, 0) - known_sum(
         list(coalesce(ether, 0)) OVER attack
-    ) / len(pools) + revenue_ether / len(pools) AS profit_ether,
-    gas_cost_ether / len(pools) AS gas_cost_ether
+    ) / pool_count + revenue_ether / pool_count AS profit_ether,
+    gas_cost_ether / pool_count AS gas_cost_ether
 FROM with_worth(items) AS sandwich
 WINDOW attack AS (PARTITION BY block_number, first_index)
