@@ -5,7 +5,18 @@ import os
 import platform
 from importlib import import_module
 
-BENCHMARKS = ("fetch", "archive", "label", "features", "cascade", "report", "check", "commands", "aged_store")
+BENCHMARKS = (
+    "fetch",
+    "archive",
+    "label",
+    "queries",
+    "features",
+    "cascade",
+    "report",
+    "check",
+    "commands",
+    "aged_store",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; default: all")

@@ -60,9 +60,7 @@ class Model(msgspec.Struct, frozen=True):
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    model = read_record(
-        Path(path).expanduser(), Model, "Give a file that `gtx cascade train` wrote, or train again."
-    )
+    model = read_record(Path(path).expanduser(), Model)
     # Format 1 has another name for this column.
     held_out = model.held_out.rename({"first_stage_verdict": "first_stage_is_attacker"}, strict=False)
     return msgspec.structs.replace(model, held_out=held_out)

@@ -1,4 +1,4 @@
-"""Records of arrays and frames as one safetensors file. Reading one runs no code from it."""
+"""A model's record of arrays and frames, as one safetensors file. Reading one runs no code from it."""
 
 import hashlib
 import io
@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 import safetensors
 import safetensors.numpy
 
@@ -16,6 +15,7 @@ from gtx.etl.errors import InputError
 
 FORMAT = 2
 _KEY = "gtx"
+_REMEDY = "Give a file that `gtx cascade train` wrote, or train again."
 
 
 class _Header(msgspec.Struct):
@@ -27,8 +27,8 @@ class _Header(msgspec.Struct):
 def write_record(record: msgspec.Struct, path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
 
-    def to_tensor(value: np.ndarray | pl.DataFrame) -> str:
-        if isinstance(value, pl.DataFrame):
+    def to_tensor(value: Any) -> str:
+        if not isinstance(value, np.ndarray):  # a frame
             value.rechunk().write_parquet(parquet := io.BytesIO())
             value = np.frombuffer(parquet.getvalue(), np.uint8)
         tensors[name := f"{len(tensors):03}"] = np.ascontiguousarray(value)
@@ -39,10 +39,10 @@ def write_record(record: msgspec.Struct, path: Path) -> None:
     write_atomically(path, safetensors.numpy.save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
 
-def read_record[Record: msgspec.Struct](path: Path, kind: type[Record], remedy: str) -> Record:
-    noun = kind.__name__.lower()
+def read_record[Record: msgspec.Struct](path: Path, kind: type[Record]) -> Record:
+    """`kind` may leave out the fields that are not wanted."""
     if not path.is_file():
-        raise InputError(f"There is no {noun} file at {path}. {remedy}")
+        raise InputError(f"There is no model file at {path}. {_REMEDY}")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             if _KEY not in (metadata := file.metadata() or {}):
@@ -55,12 +55,21 @@ def read_record[Record: msgspec.Struct](path: Path, kind: type[Record], remedy: 
             raise ValueError("its checksum does not match")
 
         def from_tensor(wanted: type, name: str) -> Any:
-            return pl.read_parquet(tensors[name].tobytes()) if wanted is pl.DataFrame else tensors[name]
+            return tensors[name] if wanted is np.ndarray else _to_frame(tensors[name])
 
         fields = msgspec.json.decode(header.record, type=dict)
         return msgspec.convert(_upgrade(fields) if header.format == 1 else fields, kind, dec_hook=from_tensor)
-    except (safetensors.SafetensorError, pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged or is not a gtx {noun} ({error}). {remedy}") from None
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged or is not a gtx model ({error}). {_REMEDY}") from None
+
+
+def _to_frame(tensor: np.ndarray) -> object:
+    import polars as pl
+
+    try:
+        return pl.read_parquet(tensor.tobytes())
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(error) from None
 
 
 def _upgrade(model: dict[str, Any]) -> dict[str, Any]:

@@ -45,11 +45,10 @@ def _more(blocks: BlockSet) -> str:
 
 
 def can_score(store: Store, model: Path, snapshot: Snapshot) -> bool:
-    from gtx.api.cascade.labelled import describe_snapshot
-    from gtx.cascade.model import load_model
+    from gtx.api.cascade.provenance import describe_snapshot, read_provenance
 
     try:
-        if provenance := load_model(model).provenance:
+        if provenance := read_provenance(model):
             provenance.require_fit(describe_snapshot(store, snapshot))
     except GtxError:
         return False

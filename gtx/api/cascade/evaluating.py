@@ -4,7 +4,8 @@ from statistics import mean
 
 import polars as pl
 
-from gtx.api.cascade.labelled import Labelled, TableLike, check_seed, describe_snapshot, load_labelled
+from gtx.api.cascade.labelled import Labelled, TableLike, check_seed, load_labelled
+from gtx.api.cascade.provenance import describe_snapshot
 from gtx.api.saving import unless_read_only
 from gtx.cascade.accounts import Accounts
 from gtx.cascade.evaluation.results import Evaluation

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 import polars as pl
 
+from gtx.api.cascade.provenance import describe_snapshot
 from gtx.cascade.accounts import Accounts, TooFewBotsError
 from gtx.cascade.limits import FEWEST_BOTS
 from gtx.cascade.model import has_history
@@ -16,7 +17,7 @@ from gtx.etl.sources.files.tables.table import FileLike
 from gtx.etl.store import Store
 from gtx.etl.wording import count
 from gtx.featurestore.forks import fork_sides
-from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
+from gtx.featurestore.snapshots.records import find_snapshot
 
 log = logging.getLogger(__name__)
 
@@ -109,19 +110,6 @@ def load_labelled(
     are_derived = bool((table["source"] != "user").any())
     simulated = provenance.simulated if provenance else given is None and store.manifest().simulated
     return Labelled(table, rows.drop("address").columns, provenance, are_derived, simulated, left_out)
-
-
-def describe_snapshot(store: Store, snapshot: Snapshot) -> Provenance:
-    manifest = store.manifest()
-    return Provenance(
-        snapshot.name,
-        snapshot.definition,
-        snapshot.span,
-        snapshot.population,
-        manifest.chain_id,
-        manifest.simulated,
-        snapshot.as_of_block,
-    )
 
 
 def read_own_features(features: TableLike, snapshot: str | None) -> tuple[pl.DataFrame, pl.DataFrame | None]:

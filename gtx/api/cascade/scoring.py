@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import polars as pl
 
-from gtx.api.cascade.labelled import TableLike, describe_snapshot, read_own_features
+from gtx.api.cascade.labelled import TableLike, read_own_features
 from gtx.api.cascade.models import ModelLike, find_model, open_model, provenance_of
 from gtx.api.cascade.online_features import OnlineFeatures, online_features
+from gtx.api.cascade.provenance import describe_snapshot
 from gtx.api.saving import unless_read_only
 from gtx.api.sources import Sources
 from gtx.cascade.calibration import check_precision

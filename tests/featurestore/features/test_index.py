@@ -162,6 +162,16 @@ def test_transactions_of_gives_an_accounts_rows_once_from_blocks_and_histories(s
     assert len(segments_of(store)) == 2, "a query that reads the index brings it up to date"
 
 
+def test_a_transaction_is_found_by_its_hash_in_any_letter_case(store, small_chain):
+    add_history(store, small_chain, [ALICE], 0, 100)
+    add_blocks(store, small_chain, 50, 100)
+    rows = gtx.query("FROM transactions ORDER BY block_number", store=store)
+    find = "FROM transaction_with_hash(?)"
+    for row in (rows.head(1), rows.tail(1)):  # of a history, and of a whole block
+        assert gtx.query(find, [row["transaction_hash"].item().upper()], store=store).equals(row)
+    assert gtx.query(find, ["0xnothing"], store=store).is_empty()
+
+
 def test_addresses_that_share_a_hash_stay_apart(small_store, monkeypatch):
     open_database = workspace.open_database
     monkeypatch.setattr(
