@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import gtx
-from benchmarks.harness import CACHE, GTX, Row, in_turn, timed
-from gtx.simulation import Scenario, simulate
+from benchmarks.harness import GTX, Row, in_turn, timed
+from benchmarks.stores import BLOCKS_OF_TEN_MILLION as BLOCKS
+from benchmarks.stores import simulated_copy
 
-BLOCKS = 53_000
 _SUBJECTS = {
     "an attacker's contract": "SELECT mode(contract) FROM attacks",
     "a victim's address": "SELECT max(address) FROM victims",
@@ -18,17 +17,10 @@ _SUBJECTS = {
 
 
 def run(large: bool) -> Iterator[Row]:
-    store = labelled_store()
-    subjects = {name: gtx.query(query, store=store).item() for name, query in _SUBJECTS.items()}
-    gtx.check(list(subjects.values()), store=store)  # builds the index
-    checks = {name: partial(timed, GTX, "--store", store, "check", each) for name, each in subjects.items()}
-    for name, timing in in_turn(checks).items():
-        yield Row(f"check {name}", f"{timing.seconds:.2f} s", "under 1 s", timing.seconds < 1)
-
-
-def labelled_store() -> Path:
-    if not (store := CACHE / f"labelled-{BLOCKS}").exists():
-        simulate(unfinished := store.with_suffix(".unfinished"), BLOCKS, Scenario(accounts=1_000_000))
-        unfinished.rename(store)
-    gtx.label(store=store)
-    return store
+    with simulated_copy(BLOCKS) as store:
+        gtx.label(store=store)
+        subjects = {name: gtx.query(query, store=store).item() for name, query in _SUBJECTS.items()}
+        gtx.check(list(subjects.values()), store=store)  # builds the index
+        check = partial(timed, GTX, "--store", store, "check")
+        for name, timing in in_turn({name: partial(check, each) for name, each in subjects.items()}).items():
+            yield Row(f"check {name}", f"{timing.seconds:.2f} s", "under 1 s", timing.seconds < 1)

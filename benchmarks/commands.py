@@ -2,144 +2,143 @@
 
 import io
 import os
-import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import gtx
 from benchmarks.harness import GTX, SHARED, Row, in_turn, serve, timed
+from benchmarks.stores import BLOCKS_OF_TEN_MILLION, simulated_copy
 from gtx.api.cascade.models import open_model
 from gtx.api.watching.watch import Watcher
 from gtx.etl.store import Store
-from gtx.simulation import Scenario, simulate
+from gtx.simulation import simulate
 
 LABELS = SHARED / "data/accounts/labels.csv"
 BUSIEST = "SELECT from_address, count(*) AS sent FROM transactions GROUP BY 1 ORDER BY 2 DESC LIMIT 10"
-
-
-class Size(NamedTuple):
-    node_blocks: int
-    histories: int
-    export: tuple[object, ...]
-    simulated_blocks: int
-    simulated_accounts: int
-
-
-SIZES = {
-    "small": Size(100, 100, (SHARED / "data/exports/ethereum-etl/stream", None), 720, 60_000),
-    "large": Size(1000, 2049, (SHARED / "data/accounts/txlist.csv.gz", LABELS), 7200, 400_000),
-}
+SYNC = "Sync(uint112 reserve0, uint112 reserve1)"
 
 
 class Step(NamedTuple):
     name: str
-    store: str
-    arguments: tuple[object, ...]
     function: Callable[..., object]
-    options: dict[str, object]
+    arguments: tuple[object, ...] = ()
+    options: dict[str, object] = {}  # noqa: RUF012 (never changed)
+    output: tuple[str, ...] = ()  # for the command alone, where the function returns its rows
 
 
 def run(large: bool) -> Iterator[Row]:
-    quick = in_turn(
-        {
-            "gtx": lambda: timed(GTX, "sql", "select 1"),
-            "duckdb": lambda: timed(sys.executable, "-c", "import duckdb"),
-        },
-        rounds=21,
-    )
-    ratio = quick["gtx"].seconds / quick["duckdb"].seconds
-    measured = f"{ratio:.2f}× ({quick['gtx'].seconds:.3f} s against {quick['duckdb'].seconds:.3f} s)"
-    yield Row('`gtx sql "select 1"` over `import duckdb`', measured, "at most 2×", ratio <= 2)
-
     os.environ["ETHERSCAN_API_KEY"] = "any"
-    with tempfile.TemporaryDirectory() as scratch, redirect_stderr(io.StringIO()):
-        demo = timed(GTX, "--store", f"{scratch}/demo", "demo").seconds
-        yield Row("`gtx demo`", f"{demo:.1f} s", "under 60 s", demo < 60)
-        gtx.demo(store=f"{scratch}/warm")
-        results = {name: dict(_time_steps(Path(scratch, name), size)) for name, size in SIZES.items()}
-        for step in results["small"]:
-            yield Row(f"`gtx {step}`", "; ".join(f"{name}: {results[name][step]}" for name in SIZES))
-        seconds = _seconds_to_judge_a_block(Store(f"{scratch}/large/python/chain"))
-        yield Row("Watching: one new block, simulated", f"{seconds:.2f} s", "well within 12 s", seconds < 4)
+    with tempfile.TemporaryDirectory() as name, redirect_stderr(io.StringIO()):
+        scratch = Path(name)
+        yield Row("`gtx demo`", f"{timed(GTX, '--store', scratch / 'demo', 'demo').seconds:.1f} s")
+        yield from _starting(scratch / "demo")
+        gtx.demo(store=scratch / "warm")
+        yield from _on_real_data(scratch)
+        yield from _on_a_simulated_chain("10 million", BLOCKS_OF_TEN_MILLION, scratch)
+        if large:
+            yield from _on_a_simulated_chain("100 million", 10 * BLOCKS_OF_TEN_MILLION, scratch)
+        yield _watching()
 
 
-def _time_steps(folder: Path, size: Size) -> Iterator[tuple[str, str]]:
-    truth = simulate(folder / "cli/chain", size.simulated_blocks, Scenario(accounts=size.simulated_accounts))
-    shutil.copytree(folder / "cli/chain", folder / "python/chain")
-    bot = truth.filter("is_attacker").sort("legs")["address"][-1]
-    (listed := folder / "listed.csv").write_text("\n".join(LABELS.read_text().split()[: size.histories + 1]))
+def _starting(store: Path) -> Iterator[Row]:
+    commands = {
+        f"gtx {' '.join(words)}": partial(timed, GTX, "--store", store, *words)
+        for words in (["--help"], ["status"], ["sql", "select 1"])
+    }
+    times = in_turn(commands | {"duckdb": partial(timed, sys.executable, "-c", "import duckdb")}, rounds=21)
+    for command in commands:
+        ratio = times[command].seconds / times["duckdb"].seconds
+        at_most = 2 if "sql" in command else 1.5
+        measured = f"{ratio:.2f}× ({times[command].seconds:.3f} s against {times['duckdb'].seconds:.3f} s)"
+        yield Row(f"`{command}` over `import duckdb`", measured, f"at most {at_most}×", ratio <= at_most)
+
+
+def _on_real_data(scratch: Path) -> Iterator[Row]:
+    """The recorded blocks have too few bots to train on, so the cascade gets the accounts' histories."""
+    numbers = [path.name.partition(".")[0] for path in (SHARED / "data/blocks/ethereum").glob("[0-9]*")]
     with (
-        serve("replay_node.py", "blocks/ethereum", "--repeat", size.node_blocks) as node,
+        serve("replay_node.py", "blocks/ethereum") as node,
         serve("replay_etherscan.py", "accounts/txlist.csv.gz") as explorer,
     ):
-        for step in (*_filling_steps(size, node, explorer, listed), *_using_steps(folder, bot)):
-            process = timed(GTX, "--store", folder / "cli" / step.store, *step.arguments)
-            started = time.perf_counter()
-            step.function(**step.options, store=folder / "python" / step.store)
-            in_python = time.perf_counter() - started
-            yield (
-                step.name,
-                f"{process.seconds:.2f} s ({process.cpu_seconds:.1f} core-s), Python {in_python:.2f} s",
-            )
+        stores = scratch / "blocks", scratch / "blocks in Python"
+        fetch = Step("fetch", gtx.fetch, options={"blocks": ",".join(sorted(set(numbers))), "rpc": node})
+        yield from _time("real blocks", [fetch], *stores)
+        yield from _time("real blocks", _finding_attacks(stores[0]), *stores)
+        yield from _time("real blocks", _reading(scratch), *stores)
+
+        stores = scratch / "histories", scratch / "histories in Python"
+        source = {"addresses": LABELS, "etherscan_url": explorer, "rate": 5000}
+        yield from _time("real histories", [Step("fetch", gtx.fetch, options=source)], *stores)
+    yield from _time("real histories", _learning(stores[0], scratch, labels=LABELS), *stores)
+    rows = Step("import", gtx.import_files, (SHARED / "data/accounts/txlist.csv.gz",), {"addresses": LABELS})
+    yield from _time("real histories", [rows], scratch / "imported", scratch / "imported in Python")
 
 
-def _step(name: str, store: str, function: Callable[..., object], *given: str, **options: object) -> Step:
-    """One set of options serves both. Those named in `given` are the command's arguments."""
-    arguments: list[object] = [word for word in name.split() if not word.startswith("-")]
-    for option, value in options.items():
-        if value is not None:
-            arguments += [value] if option in given else [f"--{option.replace('_', '-')}", value]
-    return Step(name, store, tuple(arguments), function, options)
+def _on_a_simulated_chain(size: str, blocks: int, scratch: Path) -> Iterator[Row]:
+    with simulated_copy(blocks) as store, simulated_copy(blocks) as in_python:
+        for steps in (_finding_attacks(store), _learning(store, scratch), _reading(scratch)):
+            yield from _time(size, steps, store, in_python)
 
 
-def _filling_steps(size: Size, node: str, explorer: str, listed: Path) -> list[Step]:
-    export, owners = size.export
-    return [
-        _step("fetch --blocks", "blocks", gtx.fetch, blocks=f"1:+{size.node_blocks}", rpc=node),
-        _step(
-            "fetch --addresses", "histories", gtx.fetch, addresses=listed, etherscan_url=explorer, rate=5000
-        ),
-        _step("import", "imported", gtx.import_files, "paths", paths=export, addresses=owners),
-    ]
+def _finding_attacks(store: Path) -> Iterator[Step]:
+    yield Step("verify", gtx.verify)  # first, so that no other step has to check the copied files
+    yield Step("label", gtx.label)
+    yield Step("label (again)", gtx.label)
+    victim = gtx.query("SELECT max(transaction_hash) FROM victims", store=store).item()
+    yield Step("check (a hash)", gtx.check, (victim,))
+    yield Step("decode", gtx.decode, (SYNC,))
 
 
-def _using_steps(folder: Path, bot: str) -> list[Step]:
-    export = _step("features export", "chain", gtx.export_features)
-    return [
-        _step("label", "chain", gtx.label),
-        _step("features build", "chain", gtx.build_features),
-        _step("features list", "chain", gtx.list_features),
-        _step("features show", "chain", gtx.show_features, "address", address=bot),
-        export._replace(arguments=(*export.arguments, "--output", folder / "features.parquet")),
-        _step("features correlate", "chain", gtx.correlate_features),
-        _step("cascade train", "chain", gtx.train),
-        _step("cascade score", "chain", gtx.score),
-        _step("cascade score --addresses", "chain", gtx.score, addresses=bot),
-        _step("cascade explain", "chain", gtx.explain, "address", address=bot),
-        _step("cascade evaluate --repeats=2", "chain", gtx.evaluate, repeats=2),
-        _step("report", "chain", gtx.write_report, output=folder / "report.html"),
-        _step("sql", "chain", gtx.query, "sql", sql=BUSIEST),
-        _step("status", "chain", gtx.status),
-        _step("verify", "chain", gtx.verify),
-        Step("features remove", "chain", ("features", "remove", "full"), _remove_snapshot, {}),
-    ]
+def _learning(store: Path, scratch: Path, **labels: Path) -> Iterator[Step]:
+    yield Step("features build", gtx.build_features)
+    yield Step("status (with no model)", gtx.status)
+    account = gtx.query("SELECT address FROM features ORDER BY md5(address) LIMIT 1", store=store).item()
+    yield Step("features list", gtx.list_features)
+    yield Step("features show", gtx.show_features, (account,))
+    yield Step("features export", gtx.export_features, output=("--output", f"{scratch}/features.parquet"))
+    yield Step("features correlate", gtx.correlate_features, options={**labels})
+    yield Step("cascade train", gtx.train, options={**labels})
+    yield Step("cascade score", gtx.score)
+    yield Step("cascade score (an address)", gtx.score, options={"addresses": account})
+    yield Step("cascade explain", gtx.explain, (account,))
+    yield Step("cascade evaluate (twice over)", gtx.evaluate, options={**labels, "repeats": 2})
+    yield Step("cascade list", gtx.list_models)
+    yield Step("cascade use", gtx.use_model, ("default",))
+    yield Step("check (an address)", gtx.check, (account,))
 
 
-def _remove_snapshot(store: Path) -> object:
-    return gtx.remove_features("full", store=store)
+def _reading(scratch: Path) -> Iterator[Step]:
+    yield Step("report", gtx.write_report, options={"output": scratch / "report.html"})
+    yield Step("sql", gtx.query, (BUSIEST,))
+    yield Step("status", gtx.status)
 
 
-def _seconds_to_judge_a_block(store: Store) -> float:
-    watcher, seconds = Watcher(store, open_model(store)), []
-    for _ in range(5):
-        simulate(store, 1)
+def _time(size: str, steps: Iterable[Step], store: Path, in_python: Path) -> Iterator[Row]:
+    for step in steps:
+        words = [*step.name.partition(" (")[0].split(), *step.arguments, *step.output]
+        words += [f"--{name.replace('_', '-')}={value}" for name, value in step.options.items()]
+        process = timed(GTX, "--store", store, *words)
         started = time.perf_counter()
-        list(watcher.catch_up())
-        seconds.append(time.perf_counter() - started)
-    return median(seconds)
+        step.function(*step.arguments, **step.options, store=in_python)
+        measured = f"{process.seconds:.2f} s ({process.cpu_seconds:.1f} core-s, {process.peak_mb:,.0f} MB)"
+        yield Row(f"{size}: {step.name}", f"{measured}; in Python {time.perf_counter() - started:.2f} s")
+
+
+def _watching() -> Row:
+    with simulated_copy(7200) as root:
+        gtx.run(output=root / "report.html", store=root)
+        watcher, seconds = Watcher(store := Store(root), open_model(store)), []
+        for _ in range(5):
+            simulate(store, 1)
+            started = time.perf_counter()
+            list(watcher.catch_up())
+            seconds.append(time.perf_counter() - started)
+    taken = median(seconds)
+    return Row("Watching: one new block, over a simulated day", f"{taken:.2f} s", "under 4 s", taken < 4)

@@ -1,6 +1,7 @@
 """The wheel, installed outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -42,6 +43,7 @@ def installed(wheel, tmp_path_factory):
         command = [home / "env/bin/gtx", *map(str, arguments)]
         done = subprocess.run(command, cwd=home, env=os.environ | environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+        assert not re.search("Warning|Traceback|leaked", done.stderr), "a library's noise reaches the user"
         return done.stdout
 
     return run

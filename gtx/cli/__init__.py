@@ -80,5 +80,7 @@ def main() -> None:
     # Searching torch's modules for garbage, as they load and again at exit, slows training by a third.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # torch's compiler, which gtx never runs, would report those uncollected objects as leaks.
+    sys.modules["triton"] = None  # type: ignore[assignment]
     show_log()
     app(prog_name="gtx")
