@@ -2,11 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
+from tenacity.wait import wait_exponential
 
 from ...errors import SourceError
 from ...runtime.throttle import Throttle
@@ -19,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 _TOO_LARGE = Cause.BATCH_TOO_LONG | Cause.REPLY_TOO_LARGE
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 8
+_BACKOFF = wait_exponential(multiplier=0.1, max=8)
 _FIRST_CONTACT_ATTEMPTS, _STRAY_REFUSAL_ATTEMPTS, _LOST_CONTACT_ATTEMPTS = 3, 5, 10  # 0.3, 1.5 and 29 s
 _FIRST_CONTACT_SECONDS, _SLOW_REPLY_SECONDS, _REPLY_SECONDS = 5.0, 10.0, 60.0
 
@@ -95,10 +97,13 @@ class Node:
         is_right: Callable[[Result], bool] = lambda got: type(got) is not Unanswered,
     ) -> Result:
         """Ask again for a few seconds while the answer is wrong, and return the last."""
-        for attempt in _attempts():
-            if is_right(answer := ask()) or attempt >= self.wrong_answer_attempts:
-                break
-        return answer
+        retrying = Retrying(
+            retry=retry_if_result(lambda answer: not is_right(answer)),
+            stop=stop_after_attempt(self.wrong_answer_attempts),
+            wait=_BACKOFF,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        return retrying(ask)
 
     def ask[Result](
         self, method: str, params: Sequence[object], kind: type[Result]
@@ -123,22 +128,32 @@ class Node:
 
     def _request_with_retries(self, method: str, waiting: dict[int, object], kind: type[Any]) -> _Answers:
         is_new, was_refused = self.answered_at is None, False
-        for attempt in _attempts():
-            try:
-                answers = self._request(method, waiting, kind)
-                break
-            except _Refused as refusal:
+
+        def is_hopeless(state: RetryCallState) -> bool:
+            nonlocal was_refused
+            error = state.outcome and state.outcome.exception()
+            if isinstance(error, _Refused):
                 was_refused = True
-                most = _LOST_CONTACT_ATTEMPTS if self._refuses_at_random else _STRAY_REFUSAL_ATTEMPTS
-                if refusal.cause not in MAY_BE_STRAY or attempt >= most:
-                    raise self._error(refusal.cause, refusal.words, method) from None
-            except Unreachable as error:
-                if attempt > 1:  # one failure is chance
-                    self.limits.lower(time.monotonic())
-                if is_new and attempt >= _FIRST_CONTACT_ATTEMPTS:
-                    raise self._error(Cause.NO_NODE, str(error), method) from None
-                if attempt >= _LOST_CONTACT_ATTEMPTS:
-                    raise Unreachable(f"{self.host} stopped answering ({error}).") from None
+                attempts = _LOST_CONTACT_ATTEMPTS if self._refuses_at_random else _STRAY_REFUSAL_ATTEMPTS
+                return error.cause not in MAY_BE_STRAY or state.attempt_number >= attempts
+            if state.attempt_number > 1:  # one failure is chance
+                self.limits.lower(time.monotonic())
+            return state.attempt_number >= (_FIRST_CONTACT_ATTEMPTS if is_new else _LOST_CONTACT_ATTEMPTS)
+
+        retrying = Retrying(
+            retry=retry_if_exception_type((Unreachable, _Refused)),
+            stop=is_hopeless,
+            wait=_BACKOFF,
+            reraise=True,
+        )
+        try:
+            answers = retrying(self._request, method, waiting, kind)
+        except _Refused as refusal:
+            raise self._error(refusal.cause, refusal.words, method) from None
+        except Unreachable as error:
+            if is_new:
+                raise self._error(Cause.NO_NODE, str(error), method) from None
+            raise Unreachable(f"{self.host} stopped answering ({error}).") from None
         self._refuses_at_random |= was_refused
         return answers
 
@@ -201,10 +216,3 @@ class Node:
             self.lacks.add(method)
             kind = MissingMethod
         return kind(REMEDIES[cause].format(host=self.host, words=words, method=method))
-
-
-def _attempts() -> Iterator[int]:
-    """Count from 1, and pause twice as long after each attempt."""
-    for attempt in count(1):
-        yield attempt
-        time.sleep(min(_FIRST_PAUSE_SECONDS * 2 ** (attempt - 1), _LONGEST_PAUSE_SECONDS))

@@ -1,4 +1,5 @@
 import pytest
+from tenacity import wait_none
 
 from gtx.etl.sources.node import client, follow
 from tests.support.anvil import anvil
@@ -7,7 +8,7 @@ from tests.support.anvil import anvil
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
     """Retries in this process keep their number, and lose their pauses."""
-    monkeypatch.setattr(client, "_LONGEST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(client, "_BACKOFF", wait_none())
     monkeypatch.setattr(follow, "POLL_SECONDS", 0.01)
 
 
