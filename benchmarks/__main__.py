@@ -13,6 +13,7 @@ BENCHMARKS = (
     "features",
     "cascade",
     "report",
+    "run",
     "check",
     "commands",
     "aged_store",
