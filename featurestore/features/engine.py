@@ -89,12 +89,16 @@ def map_batches[Result](
     definition: FeatureDefinition,
     chosen: BlockSet | Sequence[Stretch],
     resources: Resources,
+    among: str | None = None,
 ) -> Iterator[Result]:
-    """Run `task` on each batch of the senders in some blocks, or of stretches that are sorted by address."""
+    """Run `task` on each batch of the senders in some blocks, or of stretches that are sorted by address.
+
+    `among` is a SELECT of `address`, and leaves out all other senders.
+    """
     threads, memory_each = share_memory(resources.memory_limit, usable_cores())
     if isinstance(chosen, BlockSet):
         activity = indexed_activity(reader, chosen)
-        groups = list(_split_senders(chosen, _count_transactions(reader, chosen)))
+        groups = list(_split_senders(chosen, _count_transactions(reader, chosen), among))
     else:
         activity = indexed_activity(reader, _bounds(chosen))
         groups = [_listed(reader, each) for each in _split_stretches(reader, chosen, activity, resources)]
@@ -133,16 +137,18 @@ def _streaming(sql: str) -> str:
     return re.sub(neighbour, r"if(\1(account) OVER () = account, \1(\2) OVER (), NULL)", sql)
 
 
-def _split_senders(blocks: BlockSet, transactions: int) -> Iterator[Accounts]:
+def _split_senders(blocks: BlockSet, transactions: int, among: str | None) -> Iterator[Accounts]:
     """By the addresses' first four digits, over which they are spread about evenly."""
-    senders = f"""
-        SELECT (row_number() OVER ())::INTEGER AS account, address,
-            {blocks.first} AS first_block, {blocks.last} AS last_block
-        FROM (SELECT DISTINCT address FROM indexed_activity WHERE is_sent ORDER BY address)
-    """
     count = min(_PREFIXES, max(1, ceil(transactions / BATCH_TRANSACTIONS)))
     for low, high in pairwise(number * _PREFIXES // count for number in range(count + 1)):
-        yield Accounts(senders, f"address BETWEEN '0x{low:04x}' AND '0x{high - 1:04x}{'f' * 36}'")
+        in_batch = f"address BETWEEN '0x{low:04x}' AND '0x{high - 1:04x}{'f' * 36}'"
+        is_among = f" AND address IN (FROM ({among}) WHERE {in_batch})" if among else ""
+        senders = f"""
+            SELECT (row_number() OVER ())::INTEGER AS account, address,
+                {blocks.first} AS first_block, {blocks.last} AS last_block
+            FROM (SELECT DISTINCT address FROM indexed_activity WHERE is_sent{is_among} ORDER BY address)
+        """
+        yield Accounts(senders, in_batch)
 
 
 def _split_stretches(

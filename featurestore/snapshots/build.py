@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 from msgspec.structs import replace
 
+from gtx.etl.blockset import BlockSet
 from gtx.etl.checksums import DamagedFile
 from gtx.etl.disk import checksum_of, replacing, unique_suffix
 from gtx.etl.store import StoreReader
@@ -21,10 +22,11 @@ from ..db.workspace import workspace, write_parquet
 from ..features.cohort import Cohort
 from ..features.definitions import FeatureDefinition, digest_of
 from ..features.engine import Batch, Resources, map_batches
-from ..features.index import update_index
+from ..features.index import indexed_activity, update_index
 from .records import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
 
 _ROW_GROUP_ROWS = 32_768  # showing an account reads one row group
+_MOST_CHANGE = 0.25  # of the blocks; beyond it, too little of another snapshot still holds
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Job:
 
 def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
     """The snapshot, now the store's newest, and whether it is new. Builds in one store take turns."""
-    store, data = job.reader.store, _data_digest(job)
+    store, data = job.reader.store, _data_digest(job, job.cohort.blocks)
     with FileLock(store.root / "features.lock"):
         earlier = [each for each in list_snapshots(store) if _is_same_build(job, each)]
         found = next((each for each in earlier if each.data_digest == data), None)
@@ -50,12 +52,14 @@ def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
 
 
 def _is_same_build(job: Job, snapshot: Snapshot) -> bool:
-    cohort = job.cohort
-    return (
-        (snapshot.definition.digest, snapshot.population_digest) == (job.definition.digest, cohort.digest)
-        and (snapshot.blocks, snapshot.as_of_block) == (cohort.blocks, cohort.as_of_block)
-        and _is_intact(snapshot)
-    )
+    has_same_blocks = (snapshot.blocks, snapshot.as_of_block) == (job.cohort.blocks, job.cohort.as_of_block)
+    return has_same_blocks and _is_alike(job, snapshot)
+
+
+def _is_alike(job: Job, snapshot: Snapshot) -> bool:
+    """Whether it has the job's features and population, over whichever blocks."""
+    wanted = (job.definition.digest, job.cohort.digest)
+    return (snapshot.definition.digest, snapshot.population_digest) == wanted and _is_intact(snapshot)
 
 
 def _is_intact(snapshot: Snapshot) -> bool:
@@ -64,9 +68,9 @@ def _is_intact(snapshot: Snapshot) -> bool:
     return False
 
 
-def _data_digest(job: Job) -> str:
-    """Changes whenever the rows of the job's blocks may have: a source replaced or completed them."""
-    manifest, blocks = job.reader.manifest, job.cohort.blocks
+def _data_digest(job: Job, blocks: BlockSet) -> str:
+    """Changes whenever the rows of these blocks may have: a source replaced or completed them."""
+    manifest = job.reader.manifest
     from_histories = blocks - manifest.covered()
     parts = manifest.parts_with("histories", from_histories)
     history_rows = sum(part.files["histories"].rows for part in parts)
@@ -118,16 +122,38 @@ def _write_rows(job: Job, scratch: Path) -> Path:
     reader, definition, memory_limit = job.reader, job.definition, job.resources.memory_limit
     update_index(reader.store, *job.resources)
     chosen = job.cohort.blocks if job.cohort.addresses is None else job.cohort.stretches()
-    batches = sorted(map_batches(partial(_write_batch, scratch), reader, definition, chosen, job.resources))
+    active, kept = _rows_to_keep(job) or (None, None)
+    write = partial(_write_batch, scratch)
+    batches = sorted(map_batches(write, reader, definition, chosen, job.resources, among=active))
     rows = scratch / "rows.parquet"
     if definition.own:
         from ..features.custom import write_with_own_features
 
         write_with_own_features(reader, definition, job.cohort.blocks, batches, rows, memory_limit)
     else:
+        computed = scans.scan_files(batches)
+        query = f"FROM ({computed}) UNION ALL {kept} ORDER BY address" if kept else computed
         with workspace(memory_limit) as database:
-            write_parquet(database, scans.scan_files(batches), rows, f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS}")
+            write_parquet(database, query, rows, f"ROW_GROUP_SIZE {_ROW_GROUP_ROWS}")
     return rows
+
+
+def _rows_to_keep(job: Job) -> tuple[str, str] | None:
+    """A built-in feature depends only on an account's history, so most rows of a like snapshot still hold.
+
+    Gives a SELECT of the addresses that are active in blocks which only one of the two sees, and one of that
+    snapshot's rows for all others.
+    """
+    if job.definition.own or job.cohort.addresses is not None:
+        return None
+    blocks = job.cohort.blocks
+    for other in list_snapshots(job.reader.store):
+        changed = (blocks - other.blocks) | (other.blocks - blocks)
+        is_near = 0 < len(changed) <= _MOST_CHANGE * len(blocks)
+        if is_near and _is_alike(job, other) and other.data_digest == _data_digest(job, other.blocks):
+            active = f"SELECT address FROM ({indexed_activity(job.reader, changed)})"
+            return active, f"FROM ({scans.scan_files([other.path])}) ANTI JOIN ({active}) USING (address)"
+    return None
 
 
 def _write_batch(folder: Path, batch: Batch) -> Path:

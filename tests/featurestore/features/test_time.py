@@ -1,6 +1,7 @@
 """As-of points, lookbacks, and immutability."""
 
 from datetime import datetime, timedelta
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import gtx
 from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import InputError, StoreError
+from gtx.featurestore.snapshots import build
 from gtx.featurestore.snapshots.records import find_snapshot
 from tests.featurestore.features.chains import (
     ACCOUNTS,
@@ -24,6 +26,7 @@ from tests.featurestore.features.chains import (
     chains,
     new_store,
 )
+from tests.featurestore.features.reference import assert_matches, history_of
 
 
 def add(store, chain, first, last, as_histories):
@@ -50,6 +53,27 @@ def test_a_snapshot_ignores_everything_after_its_as_of_block(chain, as_of, lookb
         )
         assert one.read().equals(other.read())
         assert one.name == other.name
+
+
+@pytest.mark.slow
+@settings(max_examples=10)
+@given(chains(), st.sampled_from([None, "2blocks"]), st.permutations([5, 6, 7]))
+def test_a_snapshot_that_starts_from_another_matches_the_reference(chain, lookback, moments):
+    with new_store() as store, patch.object(build, "_MOST_CHANGE", 10):
+        add_blocks(store, chain, 0, 7)
+        for as_of in moments:
+            snapshot = gtx.build_features(as_of=as_of, lookback=lookback, store=store).snapshot
+            seen, rows = [tx for tx in chain if tx.block in snapshot.blocks], snapshot.read()
+            assert rows["address"].to_list() == sorted({tx.sender for tx in seen})
+            for row in rows.iter_rows(named=True):
+                assert_matches(row, history_of(row["address"], seen))
+
+
+def test_no_row_is_kept_from_a_snapshot_whose_blocks_were_replaced(store):
+    add_blocks(store, [at(1, ALICE, BOB), at(2, CAROL, BOB)], 1, 20)
+    gtx.build_features(store=store)
+    add_blocks(store, [at(1, ALICE, BOB), at(2, ALICE, BOB), at(21, DAVE, BOB)], 1, 21)
+    assert counts(gtx.build_features(store=store)) == {ALICE: 2, DAVE: 1}
 
 
 def test_building_again_changes_nothing(small_store):
