@@ -1,11 +1,13 @@
 """A trained model: the classifier, what it knows of its features, and the evidence for it."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 import polars as pl
 
+from gtx.etl.disk import checksum_of
 from gtx.etl.errors import InputError, name_some
 
 from .accounts import feature_matrix
@@ -60,7 +62,13 @@ class Model(msgspec.Struct, frozen=True):
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    model = read_record(Path(path).expanduser(), Model)
+    path = Path(path).expanduser()
+    return _read_model(path, checksum_of(path) if path.is_file() else "")
+
+
+@lru_cache(maxsize=1)  # each step of `gtx run` asks for the same one
+def _read_model(path: Path, checksum: str) -> Model:
+    model = read_record(path, Model)
     # Format 1 has another name for this column.
     held_out = model.held_out.rename({"first_stage_verdict": "first_stage_is_attacker"}, strict=False)
     return msgspec.structs.replace(model, held_out=held_out)

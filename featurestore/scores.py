@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _REMEDY = "Run `gtx cascade score` again."
+INPUTS_HASH = "inputs_hash"  # a column that no view shows: of the model, the address and its features
 _COLUMNS = {
     "address": "VARCHAR",
     "probability": "DOUBLE",
@@ -36,11 +37,23 @@ def scores_path(store: Store) -> Path:
 
 def save_scores(store: Store, scores: pl.DataFrame, lineage: Lineage | None = None) -> None:
     # Python writes the file, since polars would report a full disk as an error of its own.
-    scores.select(*_COLUMNS).write_parquet(content := io.BytesIO(), compression="snappy")
+    scores.write_parquet(content := io.BytesIO(), compression="snappy")
     with replacing_checked(scores_path(store)) as temporary:
         temporary.write_bytes(content.getbuffer())
     if lineage:
         record_lineage(scores_path(store), lineage)
+
+
+def earlier_scores(store: Store) -> pl.DataFrame:
+    """`address, inputs_hash, probability`. Empty where they are lacking or damaged."""
+    import polars as pl
+
+    schema = {"address": pl.String, INPUTS_HASH: pl.UInt64, "probability": pl.Float64}
+    try:
+        require_intact_scores(store)
+        return pl.read_parquet(scores_path(store).read_bytes(), columns=list(schema))
+    except DamagedFile, FileNotFoundError, pl.exceptions.PolarsError:
+        return pl.DataFrame(schema=schema)
 
 
 def scores_behind(store: Store) -> list[str]:

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 import gtx
+from gtx.cascade.model import Model, load_model
 from gtx.cascade.registry import evaluation_path, load_evaluation, model_path
 from gtx.etl.blockset import BlockSet
 from gtx.featurestore.forks import fork_sides
@@ -35,6 +36,27 @@ def test_scores_say_which_of_their_inputs_changed(chain, toy_model, caplog):
     assert said(chain) is None
     toy_model.save(model_path(chain.root))
     assert said(chain) == "Another model is in use."
+
+
+def test_an_account_is_scored_again_only_when_its_features_or_the_model_change(chain, monkeypatch):
+    scored, score = [], Model.score
+    monkeypatch.setattr(
+        Model, "score", lambda model, rows: scored.extend(rows["address"]) or score(model, rows)
+    )
+    before = gtx.export_features(store=chain)
+    simulate(chain, 3)
+    after = gtx.build_features(store=chain).snapshot.read()
+    gtx.score(store=chain)
+    changed = after.join(before, on=after.columns, how="anti")["address"]
+    assert sorted(scored) == sorted(changed) and 0 < len(changed) < after.height / 4
+
+    model = load_model(model_path(chain.root))
+    shifted = replace(model.classifier.calibration, intercept=model.classifier.calibration.intercept + 1)
+    other = replace(model, classifier=replace(model.classifier, calibration=shifted))
+    other.save(model_path(chain.root))
+    for given, expected in ((None, other), (model, model), (other, other)):
+        scores = gtx.score(model=given, store=chain).sort("address")
+        assert scores["probability"].equals(score(expected, after)["probability"])
 
 
 def test_scores_with_no_record_do_not_pass_for_current(chain):

@@ -1,6 +1,7 @@
 """`gtx cascade score`."""
 
 import logging
+import secrets
 from functools import partial
 from itertools import pairwise
 
@@ -26,7 +27,7 @@ from gtx.featurestore.checks.accounts import known_labels
 from gtx.featurestore.checks.evidence import standings
 from gtx.featurestore.forks import fork_sides
 from gtx.featurestore.lineage import Lineage, labels_digest
-from gtx.featurestore.scores import save_scores
+from gtx.featurestore.scores import INPUTS_HASH, earlier_scores, save_scores
 from gtx.featurestore.snapshots.records import Snapshot, find_snapshot
 
 log = logging.getLogger(__name__)
@@ -70,19 +71,20 @@ def score(
     labels = labels_digest(store.manifest())
     if features is None:
         found = find_snapshot(store, snapshot)
-        snapshot, scores = found.name, _score_snapshot(store, model, found, scheduler)
+        snapshot, scores = found.name, _score_snapshot(store, model, checksum, found, scheduler)
     else:
         scores = model.score(read_own_features(features, snapshot)[0])
+        scores = scores.with_columns(pl.lit(None, pl.UInt64).alias(INPUTS_HASH))
         if provenance := model.provenance:
             log.warning(
                 "A table does not say how it was built. These scores hold only for features built with "
                 f"`{provenance.definition.as_options()}` over about {count(provenance.span, 'block')}."
             )
-    scores = _with_verdicts(store, model, scores, None)
+    scores = _with_verdicts(store, model, scores, None).hstack(scores.select(INPUTS_HASH))
     scores = scores.sort("probability", "address", descending=[True, False], nulls_last=True)
     with unless_read_only(store, "these scores"):
         save_scores(store, scores, Lineage(checksum, labels, snapshot))
-    return scores
+    return scores.drop(INPUTS_HASH)
 
 
 def probabilities(store: Store, addresses: list[str]) -> pl.DataFrame | None:
@@ -116,26 +118,42 @@ def score_through(store: Store, model: Model, addresses: list[str], online: Onli
     )
 
 
-def _score_snapshot(store: Store, model: Model, snapshot: Snapshot, scheduler: str | None) -> pl.DataFrame:
+def _score_snapshot(
+    store: Store, model: Model, checksum: str, snapshot: Snapshot, scheduler: str | None
+) -> pl.DataFrame:
     provenance_of(model).require_fit(describe_snapshot(store, snapshot))
     provenance_of(model).warn_of_forks(fork_sides(store, snapshot.blocks))
     log.info(f"Scoring the snapshot {snapshot.name}, which sees blocks {snapshot.blocks}.")
     tasks = snapshot.accounts // _ACCOUNTS_PER_TASK + 1
     bounds = [*(f"0x{task * 16**8 // tasks:08x}" for task in range(tasks)), "0y"]
+    earlier = earlier_scores(store)
+    tasks_of = pl.Series(bounds[1:]).search_sorted(earlier.drop_in_place("address"), side="right")
+    shares = earlier.with_columns(task=tasks_of).partition_by("task", include_key=False, as_dict=True)
+    ranges = [(each, shares.get((task,), earlier.clear())) for task, each in enumerate(pairwise(bounds))]
+    # A model that has no file has no checksum, and so shares scores with no other.
+    seed = int(checksum, 16) if checksum else secrets.randbits(64)
     parts = []
     with (
         open_runner(store.root, scheduler) as runner,
         progress("Scoring", snapshot.accounts, "accounts") as advance,
     ):
-        for part in runner.map(partial(_score_range, model, snapshot), pairwise(bounds)):
+        for part in runner.map(partial(_score_range, model, seed, snapshot), ranges):
             parts.append(part)
             advance(part.height)
     return pl.concat(parts)
 
 
-def _score_range(model: Model, snapshot: Snapshot, bounds: tuple[str, str]) -> pl.DataFrame:
-    rows = snapshot.read((pl.col("address") >= bounds[0]) & (pl.col("address") < bounds[1]))
-    return model.score(rows)
+def _score_range(
+    model: Model, seed: int, snapshot: Snapshot, task: tuple[tuple[str, str], pl.DataFrame]
+) -> pl.DataFrame:
+    """A score depends only on the model and the account's features, so one with the same inputs is kept."""
+    (low, high), earlier = task
+    rows = snapshot.read((pl.col("address") >= low) & (pl.col("address") < high))
+    keys = rows.select("address", rows[sorted(rows.columns)].hash_rows(seed).alias(INPUTS_HASH))
+    scores = keys.join(earlier, on=INPUTS_HASH, how="left", maintain_order="left")
+    lacking = scores["probability"].is_null().arg_true()
+    probabilities = scores["probability"].scatter(lacking, model.score(rows[lacking])["probability"])
+    return keys.with_columns(probabilities, is_attacker=probabilities >= model.classifier.threshold)
 
 
 def _with_verdicts(

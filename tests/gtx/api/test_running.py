@@ -1,10 +1,15 @@
+import gzip
 import json
+import re
 import shutil
+from base64 import b64decode
 
 import pytest
+from polars.testing import assert_frame_equal
 
 import gtx
 from gtx.simulation import Scenario, simulate
+from tests.featurestore.features.chains import assert_close
 from tests.support import replay, run_gtx
 
 pytestmark = pytest.mark.slow
@@ -39,6 +44,27 @@ def test_a_rerun_does_only_what_is_new(store, tmp_path):
     assert (later.trained, len(later.labels.new_blocks)) == (None, 2)
     assert gtx.query("SELECT DISTINCT behind FROM scores", store=store).item() is None
     assert scores.stat().st_mtime_ns > scored_at
+
+
+def test_a_rerun_equals_a_run_from_nothing_with_the_same_model(trained_store, tmp_path):
+    again, afresh = (shutil.copytree(trained_store.root, tmp_path / name) for name in ("again", "afresh"))
+    for derived in ("features", "scores"):
+        shutil.rmtree(afresh / derived)
+    for root in (again, afresh):
+        simulate(root, 3)
+        assert gtx.run(output=root / "page.html", store=root).not_scored is None
+    assert_close(*(gtx.export_features(store=root) for root in (again, afresh)))
+    assert_frame_equal(*(gtx.query("FROM scores", store=root) for root in (again, afresh)), check_exact=True)
+    assert unpacked(again / "page.html") == unpacked(afresh / "page.html")
+
+
+def unpacked(page):
+    """Its lines, but for the time of writing and the last digits of sums."""
+    text = re.sub(
+        r"H4sI[\w+/=]+", lambda packed: gzip.decompress(b64decode(packed[0])).decode(), page.read_text()
+    )
+    text = re.sub(r"\d+\.\d{9,}", lambda number: f"{float(number[0]):.6g}", text)
+    return re.sub(r"\d\d:\d\d UTC", "", text).splitlines()
 
 
 def test_a_model_that_the_user_trained_stays_in_use(trained_store, store, tmp_path):
