@@ -32,8 +32,8 @@ def reasons(model: Model, accounts: pl.DataFrame) -> pl.DataFrame:
 
     features, sentences = feature_matrix(accounts, model.features), []
     suspected = model.classifier.probabilities(features) >= model.classifier.threshold
-    for values, is_suspected in zip(features, suspected, strict=True):
-        weights = _pulls(model, values, normal) if is_suspected else -_pulls(model, values, attacker)
+    pulls = _pulls(model, features, np.stack([attacker, normal])[suspected.astype(int)])
+    for values, weights in zip(features, np.where(suspected[:, None], pulls, -pulls), strict=True):
         strongest = np.argsort(-weights, kind="stable")[:_MOST_REASONS]
         least = _LEAST_WEIGHT * max(weights.max(), 1e-6)
         sentences.append([in_words(each, values[each]) for each in strongest if weights[each] > least])
@@ -90,14 +90,19 @@ def _typical_accounts(model: Model) -> np.ndarray:
     return np.array([model.typical.filter(label=label)["median"] for label in (0, 1)], np.float32)
 
 
-def _pulls(model: Model, values: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """What each value adds to the logit when the other account gets it, plus when this one keeps it."""
-    swapped = np.eye(
-        len(values) + 1, len(values), dtype=bool
-    )  # one feature in each row, and none in the last
-    mixtures = np.vstack([np.where(swapped, values, other), np.where(swapped, other, values)])
-    given, lost = model.classifier.logits(mixtures).reshape(2, -1)
-    return np.asarray((given - given[-1] + lost[-1] - lost)[:-1])
+def _pulls(model: Model, accounts: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """What each value adds to the logit when the other account gets it, plus when its own keeps it.
+
+    All three arrays are (accounts, features).
+    """
+    size, own, other = len(model.features), accounts[:, None], others[:, None]
+    swapped = np.eye(size + 1, size, dtype=bool)  # one feature in each row, and none in the last
+    mixtures = np.stack([np.where(swapped, own, other), np.where(swapped, other, own)]).reshape(-1, size)
+    # Many come again, wherever two accounts share a value.
+    distinct, places = np.unique(mixtures.view(f"V{mixtures.strides[0]}"), return_inverse=True)
+    logits = model.classifier.logits(distinct.view(mixtures.dtype).reshape(-1, size))
+    given, lost = logits[places].reshape(2, -1, size + 1)
+    return np.asarray((given - given[:, -1:] + lost[:, -1:] - lost)[:, :-1])
 
 
 def _spell(value: float, unit: str) -> str:

@@ -65,26 +65,36 @@ class Evaluation(msgspec.Struct, frozen=True):
 def measure(
     labels: np.ndarray, probabilities: np.ndarray, flagged: np.ndarray, is_other_bot: np.ndarray
 ) -> Metrics:
-    from sklearn import metrics
-
-    by_class = metrics.precision_recall_fscore_support(
-        labels, flagged, labels=[0, 1], average=None, zero_division=0
-    )
-    precision, recall, f1, _ = by_class
+    """scikit-learn's figures, from counts. Its import and its checks would double a report's time."""
+    counts = np.bincount(2 * labels + flagged, minlength=4).reshape(2, 2)  # (label, answer)
+    right, answered, labelled = counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1)
+    precision, recall = right / np.maximum(answered, 1), right / np.maximum(labelled, 1)
+    f1 = 2 * right / np.maximum(answered + labelled, 1)
     return Metrics(
         precision=float(precision.mean()),
         recall=float(recall.mean()),
         f1=float(f1.mean()),
-        accuracy=metrics.accuracy_score(labels, flagged),
+        accuracy=float(right.sum() / len(labels)),
         attacker_precision=float(precision[1]),
         attacker_recall=float(recall[1]),
-        average_precision=float(metrics.average_precision_score(labels, probabilities)),
+        average_precision=_average_precision(labels, probabilities),
         attackers=int(labels.sum()),
         found=int((labels & flagged).sum()),
         false_alarms=int((~labels & flagged).sum()),
         other_bots=int(is_other_bot.sum()),
         false_alarms_among_bots=int((is_other_bot & flagged).sum()),
     )
+
+
+def count_flagged(labels: np.ndarray, scores: np.ndarray, thresholds: np.ndarray) -> list[np.ndarray]:
+    """How many accounts reach each threshold, and how many attackers."""
+    return [len(each) - np.sort(each).searchsorted(thresholds) for each in (scores, scores[labels])]
+
+
+def _average_precision(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean over the attackers of the precision at a threshold that just flags each."""
+    flagged, found = count_flagged(labels, probabilities, np.sort(probabilities[labels]))
+    return float((found / flagged).mean()) if labels.any() else 0.0
 
 
 def stage_result(held_out: pl.DataFrame, stage: str) -> StageResult:

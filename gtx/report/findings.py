@@ -19,7 +19,7 @@ Records = dict[str, list[Row]]  # by kind: attacks, bots, builders, pools, accou
 
 # Each is computed once, in this order, and all later queries read the copies.
 _COPIED = (
-    *("found_attacks", "sandwiches", "attack_balances", "token_details", "victim_figures", "attack_figures"),
+    *("found_attacks", "attack_balances", "token_details", "victim_figures", "attack_figures"),
     *("attack_totals", "pool_totals", "account_findings", "attacks_by_block"),
 )
 _MOST_EXPLAINED = 1000

@@ -3,6 +3,8 @@
 import base64
 import gzip
 import hashlib
+import operator
+from collections import Counter
 from datetime import UTC, datetime
 from importlib.resources import files
 
@@ -10,6 +12,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gtx.cascade.registry import evaluation_path, load_evaluation
+from gtx.cascade.threads import map_on_threads
 from gtx.etl.chains import CHAINS, chain_name
 from gtx.etl.errors import StoreError
 from gtx.etl.store import Store
@@ -19,7 +22,7 @@ from gtx.featurestore.lineage import behind
 from gtx.report.charts import GRID
 from gtx.report.classes import describe_classes
 from gtx.report.coverage import describe_coverage
-from gtx.report.findings import Findings, Records
+from gtx.report.findings import Findings
 from gtx.report.network import describe_network
 from gtx.report.quality import describe_held_out, describe_repeats
 from gtx.report.timeline import describe_timeline
@@ -53,8 +56,17 @@ def render_page(store: Store, findings: Findings, *, served: bool = False) -> tu
             f"{store.root} holds nothing to report. Run `gtx fetch`, `gtx import` or `gtx demo`."
         )
 
-    records = findings.records("", MOST_MATCHES if served else MOST_RECORDS)
-    ordinary_accounts = "" if served else findings.ordinary_accounts(MOST_ORDINARY_ACCOUNTS)
+    def pack_records() -> tuple[str, dict[str, int]]:
+        records = findings.records("", MOST_MATCHES if served else MOST_RECORDS)
+        content = msgspec.json.encode(records | {"totals": findings.totals, "counts": findings.counts})
+        return _pack(content), {kind: len(rows) for kind, rows in records.items()}
+
+    def pack_ordinary_accounts() -> tuple[str, dict[str, int]]:
+        lines = "" if served else findings.ordinary_accounts(MOST_ORDINARY_ACCOUNTS)
+        return _pack(lines.encode()), {"accounts": lines.count("\n")}
+
+    packed = map_on_threads(operator.call, [pack_records, pack_ordinary_accounts])
+    (records, held), (ordinary_accounts, also_held) = packed
     chain = CHAINS.get(manifest.chain_id or 0)
     script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
     context = {
@@ -66,7 +78,7 @@ def render_page(store: Store, findings: Findings, *, served: bool = False) -> tu
         "unlabelled": len(unlabelled(manifest)),
         "scores_behind": findings.scores_behind,
         "evaluation_behind": behind(store, evaluation_path(store.root)),
-        "left_out": [] if served else _left_out(findings, records, ordinary_accounts),
+        "left_out": [] if served else _left_out(findings, Counter(held) + Counter(also_held)),
         "written": datetime.now(UTC),
         "settings": {
             "served": served,
@@ -75,10 +87,8 @@ def render_page(store: Store, findings: Findings, *, served: bool = False) -> tu
             "coin": _COINS.get(manifest.chain_id or 0, "ETH"),
             "most_matches": MOST_MATCHES,
         },
-        "records": _pack(
-            msgspec.json.encode(records | {"totals": findings.totals, "counts": findings.counts})
-        ),
-        "ordinary_accounts": _pack(ordinary_accounts.encode()),
+        "records": records,
+        "ordinary_accounts": ordinary_accounts,
         "style": _asset("templates/style.css"),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -94,11 +104,10 @@ def spell_number(value: float) -> str:
     )
 
 
-def _left_out(findings: Findings, records: Records, ordinary_accounts: str) -> list[str]:
+def _left_out(findings: Findings, held: Counter[str]) -> list[str]:
     """Such as "300 attacks", for each kind of which the store has more than the page."""
-    held = {kind: len(records[f"{kind}s"]) for kind in ("attack", "bot", "builder", "pool", "account")}
-    held["account"] += ordinary_accounts.count("\n")
-    missing = {kind: findings.counts[f"{kind}s"] - number for kind, number in held.items()}
+    kinds = ("attack", "bot", "builder", "pool", "account")
+    missing = {kind: findings.counts[f"{kind}s"] - held[f"{kind}s"] for kind in kinds}
     return [count(number, kind) for kind, number in missing.items() if number]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from gtx.cascade.calibration import wilson_interval
@@ -11,6 +12,7 @@ from gtx.cascade.evaluation.results import (
     FIRST_STAGE,
     Evaluation,
     StageResult,
+    count_flagged,
     metrics_by_fold,
     stage_result,
 )
@@ -58,14 +60,9 @@ def describe_held_out(model: Model) -> HeldOut:
 
 def precision_curve(held_out: pl.DataFrame, score: str) -> pl.DataFrame:
     """`recall, precision` as the threshold falls. Accounts with one score are flagged together."""
-    found = pl.col("attackers").cum_sum()
-    curve = (
-        held_out.group_by(score)
-        .agg(accounts=pl.len(), attackers=pl.col("label").cast(pl.Int64).sum())
-        .sort(score, descending=True)
-        .select(recall=found / found.last(), precision=found / pl.col("accounts").cum_sum())
-        .fill_nan(0)
-    )
+    scores = held_out[score].to_numpy()
+    flagged, found = count_flagged(held_out["label"].to_numpy() == 1, scores, np.unique(scores)[::-1])
+    curve = pl.DataFrame({"recall": found / max(1, found[-1]), "precision": found / flagged})
     step = (pl.col("recall") * _CURVE_STEPS).ceil()
     return curve.filter(step.is_first_distinct() | step.is_last_distinct())
 

@@ -37,8 +37,8 @@ SELECT
     coalesce(attacks, 0) AS attacks,
     coalesce(times_sandwiched, 0) AS times_sandwiched,
     sandwiched.* EXCLUDE (address, times_sandwiched)
-FROM scored
-FULL JOIN attackers USING (address)
+FROM attackers
 FULL JOIN sandwiched USING (address)
 FULL JOIN user_labels USING (address)
 FULL JOIN implicated USING (address)
+FULL JOIN scored USING (address)  -- last, since it is by far the largest

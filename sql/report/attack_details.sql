@@ -4,8 +4,16 @@ CREATE MACRO attack_details(ids) AS TABLE
 WITH pool_lists AS (
     SELECT attack_id, list(pool_row ORDER BY front_index, pool) AS pools
     FROM (
-        SELECT attack_id, pool, front_index, back_index, token_in, token_out, COLUMNS('_amount_')::VARCHAR
-        FROM sandwiches
+        SELECT
+            attack_id,
+            to_hex_text(pool) AS pool,
+            front_index,
+            back_index,
+            to_hex_text(token_in) AS token_in,
+            to_hex_text(token_out) AS token_out,
+            COLUMNS('_amount_')::BIGNUM::VARCHAR
+        -- As in `sandwiches`, which would also value each pool.
+        FROM (SELECT attack_id(block_number, leg_indexes) AS attack_id, unnest(pools, max_depth := 2) FROM found_attacks)
         WHERE attack_id IN (SELECT unnest(ids))
     ) AS pool_row
     GROUP BY attack_id

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from sklearn import metrics
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import StandardScaler
@@ -25,6 +26,21 @@ from gtx.cascade.training.paper import fit_paper_first_stage
 from gtx.cascade.training.sampling import MOST_NODES, draw_sample
 from gtx.etl.errors import InputError
 from tests.cascade.toy import toy_accounts
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([0, 0.2, 0.5, 0.9]), st.booleans()), min_size=1))
+def test_metrics_are_those_of_scikit_learn(rows):
+    labels, probabilities, flagged = map(np.array, zip(*rows, strict=True))
+    found = measure(labels, probabilities, flagged, flagged)
+    options = {"labels": [0, 1], "zero_division": 0, "average": None}
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(labels, flagged, **options)
+    assert (found.precision, found.recall, found.f1) == pytest.approx(
+        np.mean([precision, recall, f1], axis=1)
+    )
+    assert (found.attacker_precision, found.attacker_recall) == pytest.approx((precision[1], recall[1]))
+    assert found.accuracy == pytest.approx(metrics.accuracy_score(labels, flagged))
+    assert found.average_precision == pytest.approx(metrics.average_precision_score(labels, probabilities))
 
 
 def test_metrics_of_a_case_worked_out_on_paper():
