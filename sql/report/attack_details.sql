@@ -51,3 +51,4 @@ LEFT JOIN pool_lists USING (attack_id)
 LEFT JOIN victim_lists USING (attack_id)
 LEFT JOIN balance_lists USING (attack_id)
 WHERE attack_id IN (SELECT unnest(ids))
+ORDER BY block_number, leg_indexes

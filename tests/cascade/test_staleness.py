@@ -45,6 +45,7 @@ def test_an_account_is_scored_again_only_when_its_features_or_the_model_change(c
     )
     before = gtx.export_features(store=chain)
     simulate(chain, 3)
+    gtx.label(store=chain)
     after = gtx.build_features(store=chain).snapshot.read()
     gtx.score(store=chain)
     changed = after.join(before, on=after.columns, how="anti")["address"]
