@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 LEAF = -1
+_LEVELS_AT_A_TIME = 3  # setting aside the walks that have ended costs more than a level
 _LEAST_VOTE = 0.02  # a forest's share of votes is kept this far from 0 and 1, so that its logit is finite
 
 
@@ -22,16 +23,20 @@ class Trees(msgspec.Struct, frozen=True):
         return vote_logits(self.sums(ranks)) if self.is_forest else self.sums(ranks)
 
     def sums(self, ranks: np.ndarray) -> np.ndarray:
-        """Every account walks down every tree at once, one level at a time."""
-        cells, children = ranks.astype(np.float32).ravel(), self.children.ravel()
-        reached = self.roots.repeat(len(ranks))  # a node for each tree and account
-        rows = np.tile(np.arange(len(ranks)) * ranks.shape[1], len(self.roots))  # where its cells begin
-        walking = np.flatnonzero(self.columns.take(reached) != LEAF)
+        """Every account walks down every tree at once, and a leaf leads to itself."""
+        is_leaf = self.columns == LEAF
+        children = np.where(is_leaf[:, None], np.arange(len(is_leaf))[:, None], self.children).ravel()
+        cells = ranks.T.astype(np.float32, order="C").ravel()
+        starts = np.where(is_leaf, 0, self.columns).astype(np.intp) * len(ranks)  # of each node's column
+        nodes = reached = self.roots.repeat(len(ranks))  # a node for each tree and account
+        walking, accounts = np.arange(len(nodes)), np.tile(np.arange(len(ranks)), len(self.roots))
         while len(walking):
-            nodes = reached.take(walking)
-            is_above = cells.take(rows.take(walking) + self.columns.take(nodes)) > self.thresholds.take(nodes)
-            reached[walking] = nodes = children.take(2 * nodes + is_above)
-            walking = walking.compress(self.columns.take(nodes) != LEAF)
+            for _ in range(_LEVELS_AT_A_TIME):
+                is_above = cells.take(starts.take(nodes) + accounts) > self.thresholds.take(nodes)
+                nodes = children.take(2 * nodes + is_above)
+            reached[walking] = nodes
+            going_on = np.flatnonzero(~is_leaf.take(nodes))
+            walking, nodes, accounts = walking.take(going_on), nodes.take(going_on), accounts.take(going_on)
         return np.asarray(self.values.take(reached).reshape(len(self.roots), -1).sum(axis=0, dtype=float))
 
 
