@@ -5,10 +5,12 @@ import gc
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import gtx
 from gtx.etl.blockset import BlockSet
@@ -203,3 +205,6 @@ def test_a_cluster_builds_the_same_index_and_snapshot(store, copy_of, monkeypatc
     assert built.snapshot.read().equals(expected)
     assert tasks >= 3 + 3, "the workers wrote the segments and the batches"
     assert len(segments_of(shared)) == 3 and segments_of(shared) == segments_of(store)
+    for path in store.root.glob("index/*/*.parquet"):
+        theirs = pl.read_parquet(shared.root / path.relative_to(store.root))
+        assert_frame_equal(theirs, pl.read_parquet(path), check_row_order=False)
