@@ -13,6 +13,8 @@ from benchmarks.cascade_accuracy import against_baselines
 from benchmarks.cascade_inputs import REAL_LABELS, million_senders, plain_cascade, real_accounts
 from benchmarks.cascade_periods import over_periods
 from benchmarks.harness import GTX, Row, Timing, in_turn, speedup, timed
+from gtx.etl.store import Store
+from gtx.featurestore.scores import scores_path
 
 TRAINED_ACCOUNTS = 500_000
 
@@ -72,6 +74,7 @@ def _at_mainnet_size(folder: Path, plain_seconds: float) -> Iterator[Row]:
         yield _memory(case, trained, 4)
 
     def score(snapshot: str) -> Timing:
+        scores_path(Store(store)).unlink(missing_ok=True)  # or the earlier scores would be kept
         options = ("--model", folder / "400.safetensors", "--output", folder / "scores.csv")
         return _cascade(store, "score", "--snapshot", snapshot, *options)
 
