@@ -30,7 +30,7 @@ def correlate(rows: pl.DataFrame, labels: pl.DataFrame | None, threshold: float)
     if rows.height < 3:
         raise InputError(f"{rows.height} accounts are too few for correlations. Build a snapshot with more.")
     names = rows.drop("address").columns
-    between = _rank_correlations(rows.select(names))
+    between = _correlations(rows.select(pl.col(names).rank()))
     scores = pl.DataFrame({"feature": names})
     labelled = attackers = 0
     order = list(range(len(names)))
@@ -42,8 +42,9 @@ def correlate(rows: pl.DataFrame, labels: pl.DataFrame | None, threshold: float)
                 f"The labels mark {attackers:,} attackers and {labelled - attackers:,} normal accounts in "
                 "the snapshot. Give --labels with some of each."
             )
-        areas = _areas_under_roc(known, names, attackers)
-        with_label = _rank_correlations(known.select(*names, "label"))[-1, :-1]
+        ranks = known.select(pl.col(names).rank(), "label")
+        areas = _areas_under_roc(ranks, attackers)
+        with_label = _correlations(ranks)[-1, :-1]  # ranking two values would only scale them
         scores = scores.with_columns(label_correlation=with_label, auc=areas)
         order = np.argsort(-abs(areas - 0.5), kind="stable").tolist()
     return Correlations(
@@ -55,16 +56,16 @@ def correlate(rows: pl.DataFrame, labels: pl.DataFrame | None, threshold: float)
     )
 
 
-def _rank_correlations(columns: pl.DataFrame) -> NDArray[np.float64]:
+def _correlations(columns: pl.DataFrame) -> NDArray[np.float64]:
     """NaN for a column that is constant."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray(np.corrcoef(columns.select(pl.all().rank()).to_numpy(), rowvar=False))
+        return np.asarray(np.corrcoef(columns.to_numpy(), rowvar=False))
 
 
-def _areas_under_roc(known: pl.DataFrame, names: list[str], attackers: int) -> NDArray[np.float64]:
+def _areas_under_roc(ranks: pl.DataFrame, attackers: int) -> NDArray[np.float64]:
     """The chance that an attacker has a higher value than a normal account, with ties as a half."""
-    mean_ranks = known.select(pl.col(names).rank().filter(pl.col("label") == 1).mean()).row(0)
-    return np.asarray((np.array(mean_ranks, float) - (attackers + 1) / 2) / (known.height - attackers))
+    mean_ranks = ranks.filter(label=1).drop("label").mean().row(0)
+    return np.asarray((np.array(mean_ranks, float) - (attackers + 1) / 2) / (ranks.height - attackers))
 
 
 def _verdicts(

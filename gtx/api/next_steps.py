@@ -7,9 +7,11 @@ from gtx.etl.blockset import BlockSet
 from gtx.etl.errors import GtxError
 from gtx.etl.store import Store, StoreReader
 from gtx.etl.wording import count
+from gtx.featurestore.labels.views import labellable, stored_senders
 from gtx.featurestore.snapshots.records import Snapshot
 
 _BLOCKS_IN_A_DAY = 7200
+_SAMPLED_BLOCKS = 200
 _LABELLED = """
     SELECT
         count(DISTINCT coalesce(bot_id, address)) FILTER (label = 1),
@@ -23,7 +25,12 @@ def steps_to_a_model(reader: StoreReader, snapshot: Snapshot) -> list[str]:
     """Training, if the labels allow it. Otherwise what would bring enough of them."""
     from gtx.featurestore.views import connect
 
-    with connect(reader, ["labels", "features"], blocks=snapshot.blocks) as database:
+    # A few senders are enough to show normal accounts. Reading them all would take seconds.
+    first = labellable(reader.manifest, snapshot.blocks).chunks(_SAMPLED_BLOCKS)
+    senders = f"SELECT sender FROM strategies UNION {stored_senders(reader, next(first, BlockSet()))}"
+    with connect(
+        reader, ["labels", "features"], blocks=snapshot.blocks, replace={"stored_senders": senders}
+    ) as database:
         [(bots, normal)] = database.sql(_LABELLED).fetchall()
     if bots >= FEWEST_BOTS and normal >= FEWEST_NORMAL_ACCOUNTS:
         return ["gtx cascade train"]
