@@ -10,7 +10,13 @@ import polars as pl
 
 import gtx
 from benchmarks.cascade_accuracy import against_baselines
-from benchmarks.cascade_inputs import REAL_LABELS, million_senders, plain_cascade, real_accounts
+from benchmarks.cascade_inputs import (
+    IMPORT_GEOMETRIC,
+    REAL_LABELS,
+    million_senders,
+    plain_cascade,
+    real_accounts,
+)
 from benchmarks.cascade_periods import over_periods
 from benchmarks.harness import GTX, Row, Timing, in_turn, speedup, timed
 from gtx.etl.store import Store
@@ -45,7 +51,7 @@ def _at_the_papers_size(store: Path, table: pl.DataFrame, plain: Timing) -> Iter
             "train": lambda: _cascade(store, "train", "--labels", REAL_LABELS, "--json"),
             "equal": lambda: plain_cascade(table, equal_budget=True),
             "score": lambda: _cascade(store, "score", "--addresses", table["address"][0]),
-            "import": lambda: timed(sys.executable, "-c", "import torch_geometric"),
+            "import": lambda: timed(sys.executable, "-c", IMPORT_GEOMETRIC),
         }
     )
     case = "Train on 2,049 real accounts, whole process, against the plain cascade"

@@ -16,6 +16,8 @@ from gtx.simulation import Scenario, simulate
 REAL_LABELS = SHARED / "data/accounts/labels.csv"
 PEOPLE = ("user", "router_user", "exchange_wallet", "funder")  # the simulation's other roles are bots
 PERIOD = 1000  # blocks
+# As in `attention_layer.py`, which says why.
+IMPORT_GEOMETRIC = "import torch; torch.jit.script = lambda each: each; import torch_geometric\n"
 
 _TABLES = ("pc1", "ada", "satimage", "page_blocks0", "winequality_red_4")
 _MOST_ROWS = 1000
@@ -87,7 +89,7 @@ def plain_cascade(table: pl.DataFrame, equal_budget: bool = False) -> Timing:
 
     At an equal budget it searches as little as gtx: one setting of the SVM, and one network of 50 epochs.
     """
-    script = (SHARED / "tools/plain_cascade.py").read_text()
+    script = IMPORT_GEOMETRIC + (SHARED / "tools/plain_cascade.py").read_text()
     if equal_budget:
         budget = 'GRID, TRIALS, EPOCHS = {"C": [10], "gamma": [0.1]}, 1, 50'
         script = script.replace("\nparser = ", f"\n{budget}\nparser = ")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import redirect_stderr
+from contextlib import nullcontext, redirect_stderr
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -82,7 +82,9 @@ def _on_real_data(scratch: Path) -> Iterator[Row]:
 
 
 def _on_a_simulated_chain(size: str, blocks: int, scratch: Path) -> Iterator[Row]:
-    with simulated_copy(blocks) as store, simulated_copy(blocks) as in_python:
+    """A function saves only its command's imports, so the largest store is not worked through twice."""
+    second = simulated_copy(blocks) if blocks <= BLOCKS_OF_TEN_MILLION else nullcontext()
+    with simulated_copy(blocks) as store, second as in_python:
         for steps in (_finding_attacks(store), _learning(store, scratch), _reading(scratch)):
             yield from _time(size, steps, store, in_python)
 
@@ -120,15 +122,17 @@ def _reading(scratch: Path) -> Iterator[Step]:
     yield Step("status", gtx.status)
 
 
-def _time(size: str, steps: Iterable[Step], store: Path, in_python: Path) -> Iterator[Row]:
+def _time(size: str, steps: Iterable[Step], store: Path, in_python: Path | None) -> Iterator[Row]:
     for step in steps:
         words = [*step.name.partition(" (")[0].split(), *step.arguments, *step.output]
         words += [f"--{name.replace('_', '-')}={value}" for name, value in step.options.items()]
         process = timed(GTX, "--store", store, *words)
-        started = time.perf_counter()
-        step.function(*step.arguments, **step.options, store=in_python)
         measured = f"{process.seconds:.2f} s ({process.cpu_seconds:.1f} core-s, {process.peak_mb:,.0f} MB)"
-        yield Row(f"{size}: {step.name}", f"{measured}; in Python {time.perf_counter() - started:.2f} s")
+        if in_python:
+            started = time.perf_counter()
+            step.function(*step.arguments, **step.options, store=in_python)
+            measured += f"; in Python {time.perf_counter() - started:.2f} s"
+        yield Row(f"{size}: {step.name}", measured)
 
 
 def _watching() -> Row:

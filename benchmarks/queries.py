@@ -3,7 +3,6 @@
 DuckDB writes that file from the view `transactions`, with its defaults, so addresses and hashes are text.
 """
 
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -11,10 +10,9 @@ from statistics import median
 import duckdb
 
 import gtx
-from benchmarks.features import simulated_store
 from benchmarks.harness import Row, speedup
+from benchmarks.stores import BLOCKS_OF_TEN_MILLION, simulated_copy
 
-BLOCKS = 26_800  # 5 million transactions
 SAMPLES = 9
 
 _OF_ACCOUNT = "FROM transactions WHERE '{}' IN (from_address, to_address, contract_address)"
@@ -23,12 +21,14 @@ _BUSIEST = "SELECT from_address, count(*) AS sent FROM transactions GROUP BY 1 O
 
 
 def run(large: bool) -> Iterator[Row]:
-    store = simulated_store(BLOCKS)
-    gtx.build_features(set="paper", store=store)  # which makes the index
-    with tempfile.TemporaryDirectory() as folder, gtx.connect(store) as ours, duckdb.connect() as plain:
-        ours.execute(f"COPY transactions TO '{folder}/plain.parquet'")
+    with (
+        simulated_copy(BLOCKS_OF_TEN_MILLION // 2) as store,
+        gtx.connect(store) as ours,
+        duckdb.connect() as plain,
+    ):
+        ours.execute(f"COPY transactions TO '{store.parent}/plain.parquet'")
         plain.execute("SET parquet_metadata_cache = true")
-        plain.execute(f"CREATE VIEW transactions AS FROM '{folder}/plain.parquet'")
+        plain.execute(f"CREATE VIEW transactions AS FROM '{store.parent}/plain.parquet'")
 
         def draw(column: str) -> list[str]:
             drawn = f"SELECT DISTINCT {column} FROM transactions ORDER BY md5({column}) LIMIT {SAMPLES}"

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
 from msgspec.structs import replace
 
 from gtx.etl.blockset import BlockSet
@@ -23,7 +22,7 @@ from ..features.cohort import Cohort
 from ..features.definitions import FeatureDefinition, digest_of
 from ..features.engine import Batch, Resources, map_batches
 from ..features.index import indexed_activity, update_index
-from .records import Snapshot, folder_of, list_snapshots, make_newest, save_snapshot
+from .records import Snapshot, changing_snapshots, folder_of, list_snapshots, make_newest, save_snapshot
 
 _ROW_GROUP_ROWS = 32_768  # showing an account reads one row group
 _MOST_CHANGE = 0.25  # of the blocks; beyond it, too little of another snapshot still holds
@@ -38,9 +37,9 @@ class Job:
 
 
 def build_snapshot(job: Job) -> tuple[Snapshot, bool]:
-    """The snapshot, now the store's newest, and whether it is new. Builds in one store take turns."""
+    """The snapshot, now the store's newest, and whether it is new."""
     store, data = job.reader.store, _data_digest(job, job.cohort.blocks)
-    with FileLock(store.root / "features.lock"):
+    with changing_snapshots(store):
         earlier = [each for each in list_snapshots(store) if _is_same_build(job, each)]
         found = next((each for each in earlier if each.data_digest == data), None)
         snapshot = found or _compute(job, data, earlier)

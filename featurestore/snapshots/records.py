@@ -1,6 +1,6 @@
 """The snapshots in a store's `features/` folder: a Parquet file each, and a record of what it holds."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -94,12 +94,20 @@ def make_newest(snapshot: Snapshot) -> None:
         write_atomically(snapshot.path.parent / "newest", snapshot.name.encode())
 
 
+def changing_snapshots(store: StoreLike) -> AbstractContextManager[object]:
+    """Builds and removals in one store take turns."""
+    from filelock import FileLock
+
+    return FileLock(Store(store).root / "features.lock")
+
+
 def remove_snapshots(store: StoreLike, names: list[str]) -> list[str]:
     """Remove all of them, damaged or not, or none if a name is wrong. Return their full names."""
     records = list(dict.fromkeys(_find_record(store, name) for name in names))
-    for record in records:
-        for path in (record, checksum_list(record), record.with_suffix(".parquet")):
-            path.unlink(missing_ok=True)
+    with changing_snapshots(store):  # a build may be starting from one of them
+        for record in records:
+            for path in (record, checksum_list(record), record.with_suffix(".parquet")):
+                path.unlink(missing_ok=True)
     return [record.stem for record in records]
 
 
