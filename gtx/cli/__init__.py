@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from gtx.cli import completion
+from gtx.cli import completion, options
 from gtx.cli.arguments import Group, with_store_first
 from gtx.cli.commands.cascade import cascade
 from gtx.cli.commands.check import check
@@ -37,7 +37,8 @@ class _Gtx(Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with reporting_failure():
-            return super().parse_args(ctx, with_store_first(args))
+            is_completing = ctx.resilient_parsing and args[-1:] == ["--store"]
+            return super().parse_args(ctx, args if is_completing else with_store_first(args))
 
     def invoke(self, ctx: click.Context) -> None:
         with reporting_failure(ctx.params["store"]):
@@ -67,7 +68,13 @@ class _Gtx(Group):
     epilog="Example: gtx demo",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
-@click.option("--store", metavar="DIR", show_default="$GTX_STORE, or ./gtx-store", help="The store's folder.")
+@click.option(
+    "--store",
+    type=options.TEXT_OR_PATH,
+    metavar="DIR",
+    show_default="$GTX_STORE, or ./gtx-store",
+    help="The store's folder.",
+)
 @click.version_option(package_name="gtx", message="gtx %(version)s", help="Print the version.")
 @completion.options
 @click.pass_context

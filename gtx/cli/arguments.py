@@ -11,7 +11,7 @@ import click
 from gtx.etl.errors import InputError
 
 _TAKE_A_URL = ("--rpc", "--etherscan-url", "--archive-url", "--scheduler")
-_URL = re.compile(r"(https?|wss?)://", re.IGNORECASE)
+_URL = re.compile(r"(-[\w:-]+ ?)?(https?|wss?)://", re.IGNORECASE)  # also with an option's name stuck to it
 _RANGE = re.compile(r"-?[\d:][\d:.,_+/kmb]*(latest)?", re.IGNORECASE)
 _STORE_ENTRIES = ("manifest.json", "watch.json", "data", "events", "features", "scores")
 
@@ -48,23 +48,26 @@ class Group(click.Group):
 
 
 def with_store_first(arguments: list[str]) -> list[str]:
-    """`--store` may stand anywhere on the line. A stray URL is refused, or Click would echo its key."""
+    """`--store` may stand anywhere before a `--`. A stray URL is refused, or a message could echo its key."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
     words = [
         part
-        for word in arguments
+        for word in arguments[:end]
         for part in (word.split("=", 1) if re.match(r"--[a-z-]+=", word) else [word])
     ]
-    for before, word in pairwise(["", *words]):
-        if before == "--store" and not word:
+    for before, word in pairwise(["", *words, ""]):
+        if before == "--store" and (not word or word.startswith("--")):
             raise InputError("--store is empty. Give it a folder.")
         if _URL.match(word) and before not in (*_TAKE_A_URL, "--store"):
-            raise InputError("A URL goes right after --rpc or --etherscan-url. Check the option before it.")
+            raise InputError(
+                f"A URL goes after a space and one of {', '.join(_TAKE_A_URL)}. Check the option."
+            )
     if words.count("--store") > 1:
         raise InputError("--store is given twice. Give it once.")
-    if "--store" not in words[:-1]:
-        return words
-    at = words.index("--store")
-    return words[at : at + 2] + words[:at] + words[at + 2 :]
+    if "--store" in words:
+        at = words.index("--store")
+        words = words[at : at + 2] + words[:at] + words[at + 2 :]
+    return words + arguments[end:]
 
 
 def join_ranges(words: list[str]) -> list[str]:

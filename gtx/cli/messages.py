@@ -9,11 +9,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import click
+
 from gtx.etl.errors import GtxError
 
 log = logging.getLogger(__name__)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MAY_HOLD_A_KEY = re.compile(r"[:/?@][^\s')]{8,}")  # the rest of a URL, in a word that Click did not expect
 _SUGGESTS_A_COMMAND = re.compile(r"\bgtx (fetch|import|label|features|cascade|verify|status|run)\b")
 _REMEDIES = {
     errno.ENOSPC: "Free some space and run the command again; what was stored is kept.",
@@ -57,6 +60,9 @@ def reporting_failure(store: str | None = None) -> Iterator[None]:
             sys.stdout.flush()
         # The command has tidied up by now, but Python would wait for each thread's request in flight.
         os._exit(130)
+    except click.UsageError as error:
+        error.message = _MAY_HOLD_A_KEY.sub("…", error.message)
+        raise
     except BrokenPipeError:
         # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,6 +10,7 @@ import click
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path, readable=False)
+TEXT_OR_PATH = click.Path(readable=False)  # any text passes as it is, and the shell completes files' names
 
 
 class Format(StrEnum):
@@ -51,6 +52,7 @@ scheduler = click.option(
 )
 addresses = click.option(
     "--addresses",
+    type=TEXT_OR_PATH,
     metavar="FILE_OR_LIST",
     help="A comma-separated list, a text file, or a CSV with an address column.",
 )

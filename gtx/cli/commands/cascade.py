@@ -143,7 +143,9 @@ def list_(store: str | None, format: Format | None, output: Path | None) -> None
 
 
 @cascade.command(epilog="Example: gtx cascade compare default weekly")
-@click.argument("names", nargs=-1, metavar="[MODEL]...", help="Names or files. Default: all.")
+@click.argument(
+    "names", type=options.TEXT_OR_PATH, nargs=-1, metavar="[MODEL]...", help="Names or files. Default: all."
+)
 @_labels
 @_accounts
 @options.rows_output

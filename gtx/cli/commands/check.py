@@ -35,6 +35,7 @@ _HEADLINES = {
 )
 @click.argument(
     "subjects",
+    type=options.TEXT_OR_PATH,
     nargs=-1,
     required=True,
     metavar="SUBJECT...",

@@ -10,9 +10,20 @@ from gtx.etl.errors import InputError
     "Example: gtx decode pool.json --name pool --address 0x88e6a0c2ddd26feeb64f039a2c41296fcb3f5640",
     cls=Command,
 )
-@click.argument("signature_or_abi", required=False, help="An event's signature, or an ABI file.")
+@click.argument(
+    "signature_or_abi",
+    type=options.TEXT_OR_PATH,
+    required=False,
+    help="An event's signature, or an ABI file.",
+)
 @click.option("--name", metavar="NAME", help="The view's name, or the views' prefix. Default: the event's.")
-@click.option("--address", multiple=True, metavar="FILE_OR_LIST", help="Only the logs of these contracts.")
+@click.option(
+    "--address",
+    multiple=True,
+    type=options.TEXT_OR_PATH,
+    metavar="FILE_OR_LIST",
+    help="Only the logs of these contracts.",
+)
 @click.option("--remove", metavar="NAME", help="Remove a decoded view instead.")
 @options.as_json
 @click.pass_obj

@@ -18,6 +18,7 @@ from gtx.cli.arguments import Command
 )
 @click.option(
     "--addresses",
+    type=options.TEXT_OR_PATH,
     metavar="FILE_OR_LIST",
     help="Whose histories the rows are. Default: the one party to all rows of a file.",
 )

@@ -11,7 +11,10 @@ from gtx.etl.errors import InputError
 
 @click.command(epilog='Example: gtx sql "select count(*) from transactions"', cls=Command)
 @click.argument(
-    "query", required=False, help="SQL, or a .sql file. Without it: stdin, or a prompt on a terminal."
+    "query",
+    type=options.TEXT_OR_PATH,
+    required=False,
+    help="SQL, or a .sql file. Without it: stdin, or a prompt on a terminal.",
 )
 @options.file("--file", "-f", help="Read the SQL from a file.")
 @click.option("--views", is_flag=True, help="List the views.")

@@ -1,6 +1,7 @@
 import pytest
 
 from gtx.cli.arguments import join_ranges, with_store_first
+from gtx.etl.errors import InputError
 from tests.support import run_gtx
 from tests.support.servers import closed_port
 
@@ -13,6 +14,7 @@ from tests.support.servers import closed_port
         ("--blocks 7 9 20:30 --rate 5", ["--blocks", "7 9 20:30", "--rate", "5"]),
         ("-b -7200: --blocks=17M:+5", ["--blocks", "-7200: 17M:+5"]),
         ("-b 1:5 export -b 7:9", ["--blocks", "1:5 7:9", "export"]),
+        ("sql --store here -- --store=x", ["--store", "here", "sql", "--", "--store=x"]),
         ("fetch --blocks", ["fetch", "--blocks"]),
     ],
 )
@@ -26,6 +28,21 @@ def test_a_misplaced_url_is_not_echoed(store, before):
         done = run_gtx(store.root, "fetch", *before, f"http://{nobody}/v2/SECRETKEY", ok=False)
     assert "--rpc" in done.stderr
     assert "secretkey" not in (done.stdout + done.stderr).lower()
+
+
+@pytest.mark.parametrize(
+    "start", ["--rpc http://", "--rpchttp://", "rpc=http://", "–rpc=http://", "-bhttp://", "", "--rpc:"]
+)
+def test_a_url_in_a_mistyped_word_is_not_echoed(store, start):
+    with closed_port() as nobody:
+        done = run_gtx(store.root, "fetch", f"{start}{nobody}/v2/SECRETKEY", ok=False)
+    assert done.stderr and "secretkey" not in (done.stdout + done.stderr).lower()
+
+
+@pytest.mark.parametrize("line", ["status --store", "status --store --json", "--store= status"])
+def test_a_store_needs_its_folder(line):
+    with pytest.raises(InputError, match="Give it a folder"):
+        with_store_first(line.split())
 
 
 @pytest.mark.parametrize("line", ["fetch --addresses a --addresses b", "sql -o a.csv --output b.csv"])

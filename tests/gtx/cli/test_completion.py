@@ -2,6 +2,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support import GTX
 
 
@@ -20,3 +22,10 @@ def test_installed_completion_offers_commands_and_options_in_bash(tmp_path):
 
     assert offered("gtx fe") == ["yes", "fetch", "features"]
     assert offered("gtx cascade train --me") == ["yes", "--method"]
+
+
+@pytest.mark.parametrize("line", ["gtx check", "gtx fetch --addresses", "gtx sql", "gtx --store"])
+def test_the_shell_is_told_to_complete_files(line):
+    words = {"COMP_WORDS": f"{line} acc", "COMP_CWORD": str(len(line.split()))}
+    environment = os.environ | words | {"_GTX_COMPLETE": "bash_complete"}
+    assert subprocess.check_output([GTX], env=environment, text=True) == "file,acc\n"
