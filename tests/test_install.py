@@ -90,4 +90,4 @@ def test_the_real_accounts_pipeline_runs(installed, shared, etherscan_url):
 )
 def test_shell_completion(installed, typed, offered):
     words = {"COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
-    assert installed(_GTX_COMPLETE="complete_bash", **words).split() == offered
+    assert installed(_GTX_COMPLETE="bash_complete", **words).split() == [f"plain,{each}" for each in offered]
