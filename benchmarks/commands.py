@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from unittest.mock import patch
 
 import gtx
 from benchmarks.harness import GTX, SHARED, Row, in_turn, serve, timed
@@ -34,7 +35,8 @@ class Step(NamedTuple):
 
 
 def run(large: bool) -> Iterator[Row]:
-    os.environ["ETHERSCAN_API_KEY"] = "any"
+    for source in ("ETH_RPC_URL", "ETHERSCAN_API_KEY"):  # so that no step asks a service
+        os.environ.pop(source, None)
     with tempfile.TemporaryDirectory() as name, redirect_stderr(io.StringIO()):
         scratch = Path(name)
         yield Row("`gtx demo`", f"{timed(GTX, '--store', scratch / 'demo', 'demo').seconds:.1f} s")
@@ -66,6 +68,7 @@ def _on_real_data(scratch: Path) -> Iterator[Row]:
     with (
         serve("replay_node.py", "blocks/ethereum") as node,
         serve("replay_etherscan.py", "accounts/txlist.csv.gz") as explorer,
+        patch.dict(os.environ, ETHERSCAN_API_KEY="any", GTX_ETHERSCAN_URL=explorer),
     ):
         stores = scratch / "blocks", scratch / "blocks in Python"
         fetch = Step("fetch", gtx.fetch, options={"blocks": ",".join(sorted(set(numbers))), "rpc": node})
@@ -74,7 +77,7 @@ def _on_real_data(scratch: Path) -> Iterator[Row]:
         yield from _time("real blocks", _reading(scratch), *stores)
 
         stores = scratch / "histories", scratch / "histories in Python"
-        source = {"addresses": LABELS, "etherscan_url": explorer, "rate": 5000}
+        source = {"addresses": LABELS, "rate": 5000}
         yield from _time("real histories", [Step("fetch", gtx.fetch, options=source)], *stores)
     yield from _time("real histories", _learning(stores[0], scratch, labels=LABELS), *stores)
     rows = Step("import", gtx.import_files, (SHARED / "data/accounts/txlist.csv.gz",), {"addresses": LABELS})

@@ -9,28 +9,33 @@ from gtx.etl.store import Store
 
 from ..features.compute import Stretch
 from ..features.engine import select_addresses
-from ..labels.views import connect
+from ..labels.views import connect, labellable
+from .evidence import activity_of
 
 LATEST_CALLS = 25
 
 _CALLERS = """
-WITH seen AS (SELECT to_bytes(address) AS account, first_block, last_block FROM stretch_ranges),
+WITH senders AS (
+    SELECT address
+    FROM ({activity})
+    JOIN stretch_ranges USING (address)
+    WHERE is_sent AND block_number BETWEEN first_block AND last_block
+),
+contracts AS (
+    SELECT to_bytes(address) AS account, first_block, last_block
+    FROM stretch_ranges
+    ANTI JOIN senders USING (address)
+),
 calls AS (
     SELECT account, from_address AS caller
     FROM stored_transactions
-    JOIN seen ON account = to_address AND block_number BETWEEN first_block AND last_block
+    JOIN contracts ON account = to_address AND block_number BETWEEN first_block AND last_block
     WHERE method_id IS NOT NULL
     WINDOW newest_first AS (PARTITION BY account ORDER BY block_number DESC, transaction_index DESC)
     QUALIFY row_number() OVER newest_first <= {calls}
-),
-senders AS (
-    SELECT account
-    FROM stored_transactions
-    JOIN seen ON account = from_address AND block_number BETWEEN first_block AND last_block
 )
 SELECT to_hex_text(account)::VARCHAR AS address, to_hex_text(caller)::VARCHAR AS caller, count(*) AS calls
 FROM calls
-ANTI JOIN senders USING (account)
 GROUP BY account, caller
 ORDER BY address, calls DESC, caller
 """
@@ -38,11 +43,17 @@ ORDER BY address, calls DESC, caller
 
 def known_labels(store: Store, addresses: Sequence[str] | None = None) -> pl.DataFrame:
     """`address, label, source` from all the stored blocks and the user."""
-    query = "SELECT address, label, source FROM labels"
-    if addresses is not None:
-        query += f" WHERE address IN ({select_addresses(addresses)})"
-    with store.read() as reader, connect(reader, ["labels", "to_bytes"]) as database:
-        return pl.DataFrame(database.sql(query).to_arrow_table())
+    query, replace = "SELECT address, label, source FROM labels", {}
+    with store.read() as reader:
+        if addresses is not None:
+            query += f" WHERE address IN ({select_addresses(addresses)})"
+            # The index tells whether these have sent anything, without a pass over all senders.
+            activity = activity_of(reader, addresses, labellable(reader.manifest))
+            replace["stored_senders"] = (
+                f"SELECT DISTINCT to_bytes(address) AS sender FROM ({activity}) WHERE is_sent"
+            )
+        with connect(reader, ["labels", "to_bytes"], replace=replace) as database:
+            return pl.DataFrame(database.sql(query).to_arrow_table())
 
 
 def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
@@ -68,4 +79,6 @@ def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
     views = ["stored_transactions", "to_bytes", "to_hex_text"]
     with store.read() as reader, connect(reader, views, blocks=blocks) as database:
         database.register("stretch_ranges", ranges.to_arrow())
-        return pl.DataFrame(database.sql(_CALLERS.format(calls=LATEST_CALLS)).to_arrow_table())
+        activity = activity_of(reader, [stretch.address for stretch in stretches], blocks)
+        query = _CALLERS.format(activity=activity, calls=LATEST_CALLS)
+        return pl.DataFrame(database.sql(query).to_arrow_table())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gtx.etl.blockset import BlockSet
-from gtx.etl.store import Store
+from gtx.etl.store import Store, StoreReader
 from gtx.sql.text import literal
 
 from ..db.scans import stored_transactions
@@ -113,13 +113,17 @@ def _rows(
     if checked is not None and not checked:
         return []
     subjects = f"SELECT to_bytes(address) AS subject FROM ({select_addresses(checked or [])})"
-    among = _among(checked)
     supplied = SUPPLIED | {
         "checked_subjects": lambda *_: subjects,
-        "checked_activity": lambda reader, _: f"FROM ({indexed_activity(reader, None)}) WHERE {among}",
+        "checked_activity": lambda reader, _: activity_of(reader, checked),
     }
     with store.read() as reader, connect(reader, [view], supplied=supplied) as database:
         return database.execute(f"SELECT {', '.join(columns)} FROM {view} WHERE {where}").fetchall()
+
+
+def activity_of(reader: StoreReader, addresses: Sequence[str] | None, blocks: BlockSet | None = None) -> str:
+    """A SELECT of the index's rows for these addresses, or for all."""
+    return f"FROM ({indexed_activity(reader, blocks)}) WHERE {_among(addresses)}"
 
 
 def _among(addresses: Sequence[str] | None) -> str:

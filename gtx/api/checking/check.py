@@ -63,7 +63,8 @@ def investigate(
     subjects = list({subject.text: subject for subject in listed}.values())
     with unless_read_only(store, "what this check finds"):
         label_blocks(store)
-    update_index(store)
+    if not all(subject.transaction_hash for subject in subjects):  # the index is by address
+        update_index(store)
     with open_lookups(store, sources.rpc, sources.archive_url, sources.rate) as chain:
         span = chain.span(**span_options)
         if not sources.is_set and not span:
