@@ -66,6 +66,15 @@ def labelled_store(mainnet_store, tmp_path_factory):
     return store
 
 
+def test_only_an_address_needs_the_index(labelled_store, recorded, tmp_path, monkeypatch):
+    monkeypatch.setattr("gtx.featurestore.features.index.FEWEST_ROWS", 1)
+    root = shutil.copytree(labelled_store.root, tmp_path / "copy", ignore=shutil.ignore_patterns("index"))
+    assert gtx.check(recorded(17686123, 3)["transaction_hash"], store=root)["times_sandwiched"].item() == 1
+    assert not (root / "index").exists()
+    gtx.check(SENDER, store=root)
+    assert any((root / "index").iterdir())
+
+
 def test_a_hash_costs_five_calls_and_the_rest_of_its_block_none(check, node, recorded):
     front, victim, bystander = (recorded(17686123, index)["transaction_hash"] for index in (2, 3, 50))
     [row] = check(victim.upper().replace("0X", "0x"))
