@@ -14,6 +14,11 @@ from .evidence import activity_of
 
 LATEST_CALLS = 25
 
+_SPAN_OF_ATTACKS = """
+SELECT min(block_number), max(block_number)
+FROM found_attacks
+WHERE to_bytes($1) IN senders || [item.called FOR item IN pools]
+"""
 _CALLERS = """
 WITH senders AS (
     SELECT address
@@ -64,8 +69,13 @@ def sandwiches_of(store: Store, address: str) -> pl.DataFrame:
         WHERE $1 IN (attacker, back_sender, contract)
         ORDER BY block_number DESC, front_index, pool
     """
-    with store.read() as reader, connect(reader, ["sandwiches"]) as database:
-        return pl.DataFrame(database.sql(query, params=[address]).to_arrow_table())
+    with store.read() as reader:
+        # Valuing attacks is slow, so it is kept to the blocks from the account's first to its last.
+        with connect(reader, ["found_attacks", "to_bytes"]) as database:
+            [(first, last)] = database.execute(_SPAN_OF_ATTACKS, [address]).fetchall()
+        blocks = BlockSet() if first is None else BlockSet.between(first, last)
+        with connect(reader, ["sandwiches"], blocks=blocks) as database:
+            return pl.DataFrame(database.sql(query, params=[address]).to_arrow_table())
 
 
 def latest_callers(store: Store, stretches: Sequence[Stretch]) -> pl.DataFrame:
