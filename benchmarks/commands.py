@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 def run(large: bool) -> Iterator[Row]:
-    for source in ("ETH_RPC_URL", "ETHERSCAN_API_KEY"):  # so that no step asks a service
+    for source in ("ETH_RPC_URL", "ETHERSCAN_API_KEY", "GTX_ETHERSCAN_URL"):  # so that no step asks a service
         os.environ.pop(source, None)
     with tempfile.TemporaryDirectory() as name, redirect_stderr(io.StringIO()):
         scratch = Path(name)
