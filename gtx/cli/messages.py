@@ -60,9 +60,10 @@ def reporting_failure(store: str | None = None) -> Iterator[None]:
             sys.stdout.flush()
         # The command has tidied up by now, but Python would wait for each thread's request in flight.
         os._exit(130)
-    except click.UsageError as error:
-        error.message = _MAY_HOLD_A_KEY.sub("…", error.message)
+    except click.exceptions.NoArgsIsHelpError:
         raise
+    except click.UsageError as error:
+        raise click.UsageError(_MAY_HOLD_A_KEY.sub("…", error.format_message()), error.ctx) from None
     except BrokenPipeError:
         # The reader has what it wanted. Python flushes once more on exit, so give that somewhere to go.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,8 +1,10 @@
+import subprocess
+
 import pytest
 
 from gtx.cli.arguments import join_ranges, with_store_first
 from gtx.etl.errors import InputError
-from tests.support import run_gtx
+from tests.support import GTX, run_gtx
 from tests.support.servers import closed_port
 
 
@@ -61,6 +63,11 @@ def test_an_output_may_be_named_like_another_word_of_the_line(store, tmp_path):
 def test_a_message_cannot_command_the_terminal(store):
     said = run_gtx(store.root, "sql", "SELECT error(chr(27) || '[2Jgone')", ok=False).stderr
     assert "\\x1b[2Jgone" in said and "\x1b" not in said
+
+
+def test_no_arguments_give_the_whole_help():
+    bare, asked = (subprocess.run([GTX, *words], capture_output=True, text=True) for words in ([], ["-h"]))
+    assert bare.stderr == asked.stdout != ""
 
 
 def test_a_command_without_its_group_is_pointed_to_it(store):
