@@ -77,6 +77,7 @@ QUALIFY $most >= row_number() OVER (
     PARTITION BY attacks > 0, is_suspect
     ORDER BY attacks DESC, if(is_suspect, probability, loss_ether) DESC, address
 )
+ORDER BY attacks DESC, probability DESC, address
 """
 _ORDINARY_LINES = f"""
 SELECT string_agg(line, '')
@@ -134,7 +135,8 @@ class Findings:
             "pools": pools,
             "accounts": self._with_reasons(self._rows(_ACCOUNTS, **wanted)),
             "tokens": self._rows(
-                "FROM token_details WHERE token IN (SELECT unnest($tokens::VARCHAR[]))", tokens=list(tokens)
+                "FROM token_details WHERE token IN (SELECT unnest($tokens::VARCHAR[])) ORDER BY token",
+                tokens=list(tokens),
             ),
         }
 
